@@ -1,0 +1,1 @@
+"""Pretrained networks, and finding, checking and loading weight files."""

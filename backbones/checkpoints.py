@@ -1,0 +1,58 @@
+"""The pack's own weight files: safetensors that say what they are and how they were trained."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from ..runtime.atomic import atomic_write
+from ..runtime.errors import WeightsError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    kind: str
+    architecture: Mapping[str, Any]
+    tensors: Mapping[str, Tensor]
+    training: Mapping[str, Any]
+    backbone: str = "none"
+
+    def save(self, path: Path) -> None:
+        """Write in half precision, which halves the file and costs nothing visible."""
+        metadata = {
+            "format_version": str(FORMAT_VERSION),
+            "kind": self.kind,
+            "backbone": self.backbone,
+            "architecture": json.dumps(self.architecture),
+            "training": json.dumps(self.training),
+        }
+        tensors = {key: t.detach().cpu().half().contiguous() for key, t in self.tensors.items()}
+        with atomic_write(path) as file:
+            file.write(safetensors.torch.save(tensors, metadata))
+
+
+def read_checkpoint(path: Path) -> Checkpoint | None:
+    """The checkpoint in a safetensors file, or None if the file is not one of the pack's."""
+    with safetensors.safe_open(path, "pt") as file:
+        metadata = file.metadata() or {}
+    if not {"format_version", "kind"} <= metadata.keys():
+        return None
+    if int(metadata["format_version"]) > FORMAT_VERSION:
+        raise WeightsError(
+            f"{path} has format version {metadata['format_version']}, and this release reads up "
+            f"to {FORMAT_VERSION}: update Geodesic Style"
+        )
+    return Checkpoint(
+        kind=metadata["kind"],
+        architecture=json.loads(metadata["architecture"]),
+        tensors=safetensors.torch.load_file(path),
+        training=json.loads(metadata["training"]),
+        backbone=metadata["backbone"],
+    )

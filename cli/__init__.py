@@ -1,0 +1,28 @@
+"""The `geodesic-style` command: the only code that parses arguments or prints."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from ..runtime.errors import StyleError
+from . import train
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    train.register(commands)
+    arguments = parser.parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("geodesic_style").setLevel(logging.INFO)
+    try:
+        return arguments.run(arguments)
+    except (StyleError, OSError) as error:
+        print(f"geodesic-style: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("geodesic-style: interrupted", file=sys.stderr)
+        return 130

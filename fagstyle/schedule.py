@@ -1,0 +1,24 @@
+"""The linear noise schedule that every prior shares: betas 1e-4 to 0.02 over 1000 timesteps."""
+
+import math
+
+import numpy as np
+
+TIMESTEPS = 1000
+_ALPHA_BARS = np.cumprod(1 - np.linspace(1e-4, 0.02, TIMESTEPS))
+CLEAN = -1  # the timestep before the first, where there is no noise
+
+
+def alpha_bar(timestep: int) -> float:
+    """The share of variance that is still signal."""
+    return 1.0 if timestep == CLEAN else float(_ALPHA_BARS[timestep])
+
+
+def sigma(timestep: int) -> float:
+    """Noise over signal."""
+    return math.sqrt(1 / alpha_bar(timestep) - 1)
+
+
+def spaced(count: int, first: int = 0, last: int = TIMESTEPS - 1) -> list[int]:
+    """`count` evenly spaced timesteps, rising, that end on `last`."""
+    return [round(t) for t in np.linspace(last, first, count)][::-1]

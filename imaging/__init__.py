@@ -1,0 +1,1 @@
+"""Pixels only, no models. Pictures are float tensors [batch, channels, height, width]."""

@@ -1,0 +1,1 @@
+"""What every layer shares: errors, seeds, progress, devices and safe writes."""

@@ -1,0 +1,28 @@
+"""Named random streams, so that no part of a run disturbs another or the global state."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+MAX_SEED = 2**64 - 1
+
+
+def derive_seed(seed: int, *names: object) -> int:
+    """A 63-bit seed for one named source of randomness."""
+    digest = hashlib.blake2b(repr((seed, *names)).encode(), digest_size=8).digest()
+    return int.from_bytes(digest, "little") >> 1
+
+
+def stream(seed: int, *names: object) -> torch.Generator:
+    """A CPU generator. Draws are moved to the device afterwards, so every device sees the same."""
+    return torch.Generator().manual_seed(derive_seed(seed, *names))
+
+
+@contextmanager
+def borrowed_global_stream(seed: int, *names: object) -> Iterator[None]:
+    """For code that only draws from the global CPU generator, such as layer initialisers."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(derive_seed(seed, *names))
+        yield

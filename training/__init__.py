@@ -1,0 +1,1 @@
+"""Picture folders, the resumable loop, and one objective per trainable model."""
