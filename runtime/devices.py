@@ -1,4 +1,4 @@
-"""Choosing a device."""
+"""Choosing a device, and the precision to use on it."""
 
 import torch
 
@@ -15,3 +15,15 @@ def choose_device(name: str | None = None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"device {name!r} cannot be used: {error}") from error
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Run networks in bfloat16 where the hardware multiplies it natively, and so faster.
+
+    Emulated bfloat16 is slower than float32, and float16 would need its gradients scaled.
+    """
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.autocast("cuda", torch.bfloat16, enabled=native)
+    native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)

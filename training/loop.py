@@ -15,6 +15,7 @@ from torch.utils.data import DataLoader, Dataset
 from ..backbones.checkpoints import Checkpoint
 from ..imaging.files import write_picture
 from ..runtime.atomic import atomic_write
+from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError, NonFiniteError, require_range
 from ..runtime.seeds import stream
 
@@ -95,7 +96,8 @@ def train(
     remaining = range(first * recipe.batch, recipe.steps * recipe.batch)
     loader = DataLoader(data, recipe.batch, sampler=remaining, generator=torch.Generator())
     for step, batch in enumerate(loader, first):
-        losses = objective.losses(batch.to(device), stream(recipe.seed, "step", step))
+        with mixed_precision(device):
+            losses = objective.losses(batch.to(device), stream(recipe.seed, "step", step))
         for name, value in losses.items():
             if not value.isfinite():
                 raise NonFiniteError(f"the {name} loss is not finite at step {step + 1}")
