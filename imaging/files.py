@@ -48,21 +48,24 @@ def _to_srgb(picture: Image.Image) -> Image.Image:
         transform = ImageCms.buildTransform(embedded, srgb, mode, "RGB")
         picture = transform.apply(picture.convert(mode))
     picture = picture.convert("RGB")
-    if alpha is not None:
+    if alpha is not None and alpha.getextrema() != (255, 255):
         picture.putalpha(alpha)
     return picture
 
 
-def picture_format(path: Path) -> str:
-    """The format that the name of `path` asks for."""
+def picture_format(path: Path, alpha: bool) -> str:
+    """The format that the name of `path` asks for, if it can hold the picture."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}")
-    return FORMATS[path.suffix.lower()]
+    kind = FORMATS[path.suffix.lower()]
+    if alpha and kind in ("JPEG", "BMP"):
+        raise InputError(f"{path} cannot hold the picture's transparency: save it as .png")
+    return kind
 
 
 def write_picture(picture: Tensor, path: Path) -> None:
     """Save [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before."""
-    kind = picture_format(path)
+    kind = picture_format(path, alpha=picture.shape[1] == 4)
     options = {"quality": 95} if kind in ("JPEG", "WEBP") else {}
     with atomic_write(path) as file:
         to_pil(picture).save(file, kind, **options)

@@ -1,5 +1,7 @@
 """Resizing that keeps pixel centres aligned, and the size limit."""
 
+import math
+
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -18,14 +20,28 @@ def size_of(picture: Tensor) -> Size:
     return picture.shape[-2], picture.shape[-1]
 
 
-def resize(picture: Tensor, size: Size) -> Tensor:
-    """Antialiased bicubic resampling. Values may overshoot the input's range a little."""
+def resize(picture: Tensor, size: Size, mode: str = "bicubic") -> Tensor:
+    """Antialiased resampling. Bicubic values may overshoot the input's range a little."""
     if size_of(picture) == size:
         return picture
-    return F.interpolate(picture, size, mode="bicubic", antialias=True)
+    return F.interpolate(picture, size, mode=mode, antialias=True)
 
 
 def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
     """`size` times `factor`, each side rounded to a positive multiple of `multiple`."""
     height, width = (max(1, round(side * factor / multiple)) * multiple for side in size)
+    return height, width
+
+
+def mean_side(size: Size) -> float:
+    """The side of the square of the same area."""
+    return math.sqrt(size[0] * size[1])
+
+
+def with_mean_side(size: Size, side: float, multiple: int = 1) -> Size:
+    """The shape of `size` at about the area of a square of `side`, however thin it is."""
+    thinnest = 32
+    ratio = min(max(math.sqrt(size[0] / size[1]), thinnest / side), side / thinnest)
+    ratio = ratio if side > thinnest else 1
+    height, width = (max(1, round(n / multiple)) * multiple for n in (side * ratio, side / ratio))
     return height, width

@@ -1,0 +1,39 @@
+"""Grey, RGB and RGBA batches, as the RGB that the models take."""
+
+import torch
+from torch import Tensor
+
+from ..runtime.errors import InputError
+from .sizes import check_pixel_limit, resize, scaled, size_of
+
+
+def check_pictures(pictures: Tensor) -> None:
+    """Refuse anything but a finite float batch [B, 1, 3 or 4, H, W] within the size limit."""
+    if pictures.ndim != 4 or pictures.shape[1] not in (1, 3, 4) or not pictures.numel():
+        raise InputError(f"pictures must be [batch, 1, 3 or 4, H, W], not {list(pictures.shape)}")
+    if not pictures.is_floating_point():
+        raise InputError(f"pictures must hold floats in 0..1, not {pictures.dtype}")
+    check_pixel_limit(*size_of(pictures))
+    if not all(frame.isfinite().all() for frame in pictures):
+        raise InputError("the input picture holds NaN or infinity")
+
+
+def to_rgb(pictures: Tensor) -> Tensor:
+    """A float32 RGB copy in 0..1. Colours hidden under full transparency are replaced."""
+    rgb = pictures[:, :3].float().expand(-1, 3, -1, -1).clamp(0, 1)
+    return _bleed(rgb, (pictures[:, 3:] > 0).float()) if pictures.shape[1] == 4 else rgb
+
+
+def with_alpha_of(original: Tensor, rgb: Tensor) -> Tensor:
+    return torch.cat([rgb, original[:, 3:].to(rgb)], dim=1)
+
+
+def _bleed(rgb: Tensor, visible: Tensor) -> Tensor:
+    """Spread the visible colours outwards, so that a cut-out's edge is no edge to the models."""
+    if visible.all() or size_of(rgb) == (1, 1):
+        return rgb * visible
+    half = scaled(size_of(rgb), 0.5)
+    share = resize(visible, half, "bilinear")
+    coarse = resize(rgb * visible, half, "bilinear") / share.clamp_min(1e-6)
+    filled = resize(_bleed(coarse, (share > 1e-6).float()), size_of(rgb), "bilinear")
+    return torch.lerp(filled, rgb, visible)

@@ -1,0 +1,47 @@
+"""An opponent colour space, and a colour grade of six numbers."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+# Rows: grey, warm minus cool, green minus magenta. Orthogonal; white has lightness 1.
+_AXES = torch.tensor([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / torch.tensor([[3], [2**0.5], [6**0.5]])
+
+
+def split(picture: Tensor) -> tuple[Tensor, Tensor]:
+    """RGB [B, 3, H, W] -> lightness [B, 1, H, W] and chroma [B, 2, H, W]."""
+    planes = torch.einsum("ij,bjhw->bihw", _AXES.to(picture), picture)
+    return planes[:, :1], planes[:, 1:]
+
+
+def join(lightness: Tensor, chroma: Tensor) -> Tensor:
+    return lightness + torch.einsum("ji,bjhw->bihw", _AXES[1:].to(chroma), chroma)
+
+
+def fit_gamut(picture: Tensor) -> Tensor:
+    """Bring RGB into 0..1 by giving up saturation. Clipping each channel would shift the hue."""
+    grey = picture.mean(1, keepdim=True)
+    colour, grey = picture - grey, grey.clamp(0, 1)
+    room = torch.where(colour > 0, 1 - grey, grey) / colour.abs().clamp_min(1e-6)
+    room = room.masked_fill(colour.abs() < 1e-6, 1).amin(1, keepdim=True).clamp(max=1)
+    return (grey + colour * room).clamp(0, 1)
+
+
+@dataclass(frozen=True)
+class Grade:
+    """A change of colour that treats every pixel alike. The defaults change nothing."""
+
+    exposure: float = 0.0  # added to the logit of lightness, so black and white stay
+    saturation: float = 1.0
+    tint: tuple[float, float] = (0.0, 0.0)  # chroma added to the midtones
+    highlights: tuple[float, float] = (0.0, 0.0)  # and, per unit of lightness above the middle
+
+    def __call__(self, picture: Tensor) -> Tensor:
+        """[B, 3, H, W] in 0..1 -> the same."""
+        before, chroma = split(picture)
+        gain = torch.tensor(self.exposure).exp().item()
+        lightness = (before * gain / (1 + before * (gain - 1))).clamp(0, 1)
+        tint, highlights = (picture.new_tensor(c)[:, None, None] for c in (self.tint, self.highlights))
+        toning = (tint + highlights * (lightness - 0.5)) * (4 * lightness * (1 - lightness)).sqrt()
+        return fit_gamut(join(lightness, self.saturation * chroma + toning))

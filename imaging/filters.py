@@ -1,0 +1,24 @@
+"""Smoothing."""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+
+def blur(picture: Tensor, sigma: float) -> Tensor:
+    """A separable Gaussian blur of [B, C, H, W], for pictures of any size."""
+    radius, channels = math.ceil(3 * sigma), picture.shape[1]
+    taps = (-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0).to(picture)
+    padded = F.pad(picture, [radius] * 4, mode="replicate")
+    rows = F.conv2d(padded, taps.expand(channels, 1, 1, -1), groups=channels)
+    return F.conv2d(rows, taps[:, None].expand(channels, 1, -1, 1), groups=channels)
+
+
+def guided_blur(picture: Tensor, guide: Tensor, sigma: float, least_edge: float) -> Tensor:
+    """Blur `picture`, but not across the edges of `guide` [B, 1, H, W] (He et al. 2010)."""
+    mean, guide_mean = blur(picture, sigma), blur(guide, sigma)
+    variance = blur(guide.square(), sigma) - guide_mean.square()
+    slope = (blur(picture * guide, sigma) - mean * guide_mean) / (variance + least_edge**2)
+    return blur(slope, sigma) * guide + blur(mean - slope * guide_mean, sigma)

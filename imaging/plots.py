@@ -1,0 +1,64 @@
+"""Small charts drawn as pictures, which every ComfyUI frontend can show."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from PIL import Image, ImageDraw, ImageFont
+from torch import Tensor
+
+from .files import from_pil, to_pil
+
+PAPER, INK, RULE = "#202124", "#e8eaed", "#5f6368"
+COLOURS = ("#8ab4f8", "#f28b82", "#fdd663", "#81c995")
+PANEL_WIDTH, PANEL_HEIGHT, COLUMNS = 300, 170, 3
+Point = Sequence[float]
+
+
+def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
+    image = Image.new("RGB", (width, height), PAPER)
+    draw = ImageDraw.Draw(image)
+    draw.font = ImageFont.load_default(15)
+    return image, draw
+
+
+def line_panels(series: Mapping[str, Sequence[float]]) -> Tensor:
+    """One panel for each series, on its own scale, headed by its first and last value."""
+    image, draw = _canvas(COLUMNS * PANEL_WIDTH, max(1, math.ceil(len(series) / COLUMNS)) * PANEL_HEIGHT)
+    if not series:
+        draw.text((12, 12), "No step was taken.", INK)
+    for i, (name, values) in enumerate(series.items()):
+        left, top = i % COLUMNS * PANEL_WIDTH + 12, i // COLUMNS * PANEL_HEIGHT + 32
+        width, height = PANEL_WIDTH - 24, PANEL_HEIGHT - 44
+        draw.text((left, top - 22), f"{name}: {values[0]:.3g} to {values[-1]:.3g}", INK)
+        draw.rectangle((left, top, left + width, top + height), outline=RULE)
+        high, span = max(values), max(values) - min(values) or 1
+        points = [
+            (left + width * step / max(1, len(values) - 1), top + height * (high - value) / span)
+            for step, value in enumerate(values)
+        ]
+        draw.line(points, COLOURS[0], width=2)
+    return from_pil(image)
+
+
+def scatter(groups: Mapping[str, Sequence[Point]], caption: str, side: int = 640) -> Tensor:
+    """Named groups of points, with the origin in the centre and one scale for both axes."""
+    image, draw = _canvas(side, side)
+    reach = max(abs(c) for points in groups.values() for point in points for c in point) or 1
+    for i, (name, points) in enumerate(groups.items()):
+        colour = COLOURS[i % len(COLOURS)]
+        draw.text((12, 10 + 20 * i), name, colour)
+        for point in points:
+            x, y = (side / 2 + (side / 2 - 56) * c / reach for c in point)
+            draw.ellipse((x - 4, y - 4, x + 4, y + 4), colour)
+    draw.text((12, side - 28), caption, INK)
+    return from_pil(image)
+
+
+def with_squares(picture: Tensor, squares: Sequence[Point]) -> Tensor:
+    """`picture` with squares (centre x, centre y, side) drawn a little small, to tell them apart."""
+    image = to_pil(picture)
+    draw = ImageDraw.Draw(image)
+    for i, (x, y, side) in enumerate(squares):
+        reach = side * (0.49 - 0.012 * (i % len(COLOURS)))
+        draw.rectangle((x - reach, y - reach, x + reach, y + reach), outline=COLOURS[i % len(COLOURS)])
+    return from_pil(image)
