@@ -38,11 +38,13 @@ class Checkpoint:
             file.write(safetensors.torch.save(tensors, metadata))
 
 
-def read_checkpoint(path: Path) -> Checkpoint | None:
-    """The checkpoint in a safetensors file, or None if the file is not one of the pack's."""
+def read_checkpoint(path: Path, kind: str) -> Checkpoint | None:
+    """The checkpoint in `path`, or None if the file is not one of the pack's of that `kind`."""
+    if path.suffix.lower() != ".safetensors":
+        return None
     with safetensors.safe_open(path, "pt") as file:
         metadata = file.metadata() or {}
-    if not {"format_version", "kind"} <= metadata.keys():
+    if "format_version" not in metadata or metadata.get("kind") != kind:
         return None
     if int(metadata["format_version"]) > FORMAT_VERSION:
         raise WeightsError(

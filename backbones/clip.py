@@ -1,0 +1,88 @@
+"""OpenAI's CLIP, through open_clip, as a differentiable judge of pictures."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import open_clip
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+from torchvision.transforms.functional import normalize
+
+from ..runtime.errors import InputError
+from .weights import HubFile, assemble, read_tensors, reading
+
+SIDE = 224
+TOKENS_AT_ONCE = 1200  # beyond this, activations are recomputed in the backward pass, not kept
+WORKING_MEMORY = TOKENS_AT_ONCE * 2**20  # bytes: the backward pass keeps under 1 MB a token
+MODELS = {
+    f"ViT-B-{patch}": HubFile(
+        f"CLIP-ViT-B-{patch}",
+        f"timm/vit_base_patch{patch}_clip_224.openai",
+        "open_clip_model.safetensors",
+        megabytes,
+    )
+    for patch, megabytes in ((32, 605), (16, 599))
+}
+DEFAULT = "ViT-B-32"
+
+
+class Clip(nn.Module):
+    def __init__(self, patch: int) -> None:
+        super().__init__()
+        self.name = f"ViT-B-{patch}"
+        self.batch = TOKENS_AT_ONCE // ((SIDE // patch) ** 2 + 1)
+        self.net = open_clip.CLIP(**open_clip.get_model_config(f"{self.name}-quickgelu"))
+        # No weight file holds the causal mask, so it is made off the meta device.
+        self.net.attn_mask = torch.full(self.net.attn_mask.shape, -torch.inf, device="cpu").triu(1)
+
+    def embed_texts(self, texts: Sequence[str]) -> Tensor:
+        """Unit vectors [N, 512]."""
+        for text in texts:
+            check_prompt(text)
+        tokens = _tokenizer()(list(texts)).to(self.net.logit_scale.device)
+        return self.net.encode_text(tokens, normalize=True)
+
+    def embed_pictures(self, pictures: Tensor) -> Tensor:
+        """[N, 3, 224, 224] in 0..1 -> unit vectors [N, 512]."""
+        if len(pictures) <= self.batch:
+            return self._embed(pictures)
+        parts = pictures.split(self.batch)
+        return torch.cat([checkpoint(self._embed, part, use_reentrant=False) for part in parts])
+
+    def _embed(self, pictures: Tensor) -> Tensor:
+        standard = normalize(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
+        return F.normalize(self.net.encode_image(standard), dim=-1)
+
+
+@cache
+def _tokenizer() -> open_clip.SimpleTokenizer:
+    return open_clip.SimpleTokenizer()
+
+
+def check_prompt(text: str) -> None:
+    """Refuse what the tokenizer would cut short without a word."""
+    limit = _tokenizer().context_length - 2  # the start and end marks take two
+    if len(text) > 40 * limit:  # tokenizing one very long word takes quadratic time
+        raise InputError(f"the prompt has {len(text)} characters; CLIP reads {limit} tokens")
+    count = len(_tokenizer().encode(text))
+    if count > limit:
+        raise InputError(f"the prompt is {count} tokens long, and CLIP reads {limit}: shorten it")
+
+
+def same_prompt(first: str, second: str) -> bool:
+    """Whether CLIP reads both alike. It ignores case and spacing."""
+    return _tokenizer().encode(first) == _tokenizer().encode(second)
+
+
+def load_clip(name: str | Path = DEFAULT, folders: Sequence[Path] = ()) -> Clip:
+    """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
+    published = MODELS.get(str(name))
+    path = published.find(folders) if published else Path(name)
+    remedy = (published or MODELS[DEFAULT]).remedy
+    with reading(path, "OpenAI's CLIP ViT-B-32 or ViT-B-16 in open_clip's format", remedy):
+        tensors = read_tensors(path)
+        patch = tensors["visual.conv1.weight"].shape[-1]
+        return assemble(lambda: Clip(patch), {f"net.{key}": t for key, t in tensors.items()})

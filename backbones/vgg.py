@@ -1,0 +1,47 @@
+"""The convolutional part of VGG, as a feature extractor."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor, nn
+from torchvision.models import vgg
+from torchvision.transforms.functional import normalize
+
+from .weights import HubFile, assemble, read_tensors, reading
+
+MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+MODELS = {
+    f"VGG-{depth}": HubFile(f"VGG-{depth}", f"timm/vgg{depth}.tv_in1k", "model.safetensors", size)
+    for depth, size in ((16, 553), (19, 575))
+}
+DEFAULT = "VGG-16"
+
+
+class Vgg(nn.Module):
+    def __init__(self, depth: int) -> None:
+        super().__init__()
+        self.features = vgg.make_layers(vgg.cfgs[{16: "D", 19: "E"}[depth]])
+
+    def forward(self, pictures: Tensor, levels: int) -> list[Tensor]:
+        """relu1_1 to relu<levels>_1 of pictures [B, 3, H, W] in 0..1."""
+        h = normalize(pictures, MEAN, DEVIATION)
+        taps: list[Tensor] = []
+        level = 1
+        for layer in self.features:
+            h = layer(h)
+            level += isinstance(layer, nn.MaxPool2d)
+            if isinstance(layer, nn.ReLU) and len(taps) < level:
+                taps.append(h)
+                if level == levels:
+                    break
+        return taps
+
+
+def load_vgg(name: str | Path = DEFAULT, folders: Sequence[Path] = ()) -> Vgg:
+    """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
+    published = MODELS.get(str(name))
+    path = published.find(folders) if published else Path(name)
+    remedy = (published or MODELS[DEFAULT]).remedy
+    with reading(path, "VGG-16 or VGG-19 in timm's or torchvision's format", remedy):
+        tensors = {key: t for key, t in read_tensors(path).items() if key.startswith("features.")}
+        return assemble(lambda: Vgg(19 if "features.34.weight" in tensors else 16), tensors)
