@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ..runtime.errors import StyleError
-from . import train
+from . import text, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,6 +14,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    text.register(commands)
     train.register(commands)
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")

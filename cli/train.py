@@ -6,10 +6,14 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ..backbones.clip import load_clip
 from ..runtime.devices import choose_device
+from ..runtime.errors import InputError
 from ..training.folders import RandomCrops, find_pictures
 from ..training.loop import Recipe, train
+from ..training.palette import SAMPLES, fit_palette
 from ..training.prior import RECIPE, PriorObjective
+from .common import add_clip, add_device, progress_bar
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -29,8 +33,18 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--learning-rate", type=float, default=RECIPE.learning_rate, help="default %(default)s")
     add("--seed", type=int, default=RECIPE.seed, help="default %(default)s")
     add("--save-every", type=int, default=250, metavar="STEPS", help="default %(default)s")
-    add("--device", help="cuda, mps or cpu; the best at hand by default")
+    add_device(prior)
     prior.set_defaults(run=train_prior)
+
+    palette = models.add_parser("palette", help="the map from a prompt to its colours")
+    add = palette.add_argument
+    add("folders", nargs="+", type=Path, metavar="FOLDER", help="pictures; subfolders are read too")
+    add("-o", "--out", required=True, type=Path, help="folder for palette-MODEL.safetensors")
+    add("--samples", type=int, default=SAMPLES, help="pictures to embed, default %(default)s")
+    add("--seed", type=int, default=0, help="default %(default)s")
+    add_clip(palette)
+    add_device(palette)
+    palette.set_defaults(run=train_palette)
 
 
 def train_prior(arguments: argparse.Namespace) -> int:
@@ -56,4 +70,16 @@ def train_prior(arguments: argparse.Namespace) -> int:
             on_step=show,
         )
     print(weights)
+    return 0
+
+
+def train_palette(arguments: argparse.Namespace) -> int:
+    clip = load_clip(arguments.clip).to(choose_device(arguments.device))
+    path = arguments.out / f"palette-{clip.name}.safetensors"
+    if path.exists():
+        raise InputError(f"{path} exists already: choose another folder")
+    pictures = find_pictures(arguments.folders, least_side=32)
+    with progress_bar("embedding") as progress:
+        fit_palette(clip, pictures, arguments.samples, arguments.seed, progress).save(path)
+    print(path)
     return 0

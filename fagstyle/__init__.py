@@ -1,0 +1,1 @@
+"""FAGStyle (Han, Ruan and Wang): style from words, by guided diffusion."""

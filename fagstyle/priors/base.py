@@ -15,7 +15,8 @@ class Prior(nn.Module, ABC):
     """An unconditional denoiser of RGB pictures in -1..1, on the schedule in `schedule.py`."""
 
     side_multiple: int  # both sides of an input must divide by this
-    working_size: int  # the side of the square that it works best on
+    working_sizes: tuple[int, int]  # the least and most mean side that it works well at
+    bytes_per_pixel: int  # what a guided step keeps for its backward pass
     default_mode: str  # the sampler that mode `auto` picks
 
     @abstractmethod

@@ -42,7 +42,7 @@ class Block(nn.Module):
 
 
 class BuiltinPrior(Prior):
-    working_size = 512
+    working_sizes = (512, 1024)
     default_mode = "anchored"
 
     def __init__(self, config: BuiltinConfig) -> None:

@@ -1,0 +1,51 @@
+"""Kendall's pre-shape space, and curves and surfaces on it (Eq. 7 to 14 of the paper)."""
+
+import math
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+EPSILON = 1e-6
+
+
+def project(features: Tensor) -> Tensor:
+    """Read consecutive pairs as points, centre them and scale to unit norm. [..., D] -> same."""
+    points = features.unflatten(-1, (-1, 2))
+    return F.normalize((points - points.mean(-2, keepdim=True)).flatten(-2), dim=-1)
+
+
+def distance(a: Tensor, b: Tensor) -> Tensor:
+    """The angle between unit vectors. [..., D] -> [...].
+
+    Unlike the arc cosine, this form is accurate and has finite gradients at 0 and at pi.
+    """
+    return 2 * torch.atan2((a - b).norm(dim=-1), (a + b).norm(dim=-1))
+
+
+def curve(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
+    """The point `fraction` [...] of the way along the arc between unit vectors [..., D]."""
+    # Opposite points have no single arc; the clamp keeps them, and equal points, finite.
+    angle = distance(start, end).clamp(EPSILON, math.pi - 1e-3)[..., None]
+    along = angle * fraction[..., None]
+    return F.normalize(((angle - along).sin() * start + along.sin() * end) / angle.sin(), dim=-1)
+
+
+def surface(preshapes: Tensor, weights: Tensor) -> Tensor:
+    """One point of the surface through `preshapes` [N, D] for each row of `weights` [M, N].
+
+    All M rows go through the recursion together. Returns [M, D].
+    """
+    fractions = weights / weights.cumsum(-1).clamp_min(torch.finfo(weights.dtype).tiny)
+    points = preshapes[0].expand(len(weights), -1)
+    for preshape, fraction in zip(preshapes[1:], fractions.T[1:], strict=True):
+        points = curve(points, preshape, fraction)
+    return points
+
+
+def dirichlet(rows: int, columns: int, concentration: float, random: torch.Generator) -> Tensor:
+    """Weight sets [rows, columns]. numpy draws them, as torch's sampler takes no generator."""
+    seed = int(torch.randint(2**62, (), generator=random))
+    draws = np.random.default_rng(seed).dirichlet([concentration] * columns, rows)
+    return torch.from_numpy(draws).float()

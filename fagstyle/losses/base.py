@@ -1,0 +1,83 @@
+"""What a loss is given, and what it returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from ...imaging.colour import Grade
+from ...imaging.sizes import Size, mean_side, resize, with_mean_side
+from ..priors.base import Prior
+
+CONTENT_SIDE = 256  # content is compared at no more than this size, which leaves strokes free
+MAX_WEIGHT = 100.0
+
+
+class View:
+    """A picture [1, 3, H, W] in -1..1, with what several losses derive from it."""
+
+    def __init__(self, picture: Tensor, prior: Prior, run_size: Size) -> None:
+        self.picture, self.prior, self.run_size = picture, prior, run_size
+
+    @cached_property
+    def small(self) -> Tensor:
+        side = min(mean_side(self.run_size), CONTENT_SIDE)
+        return resize(self.picture, with_mean_side(self.run_size, side, self.prior.side_multiple))
+
+    @cached_property
+    def features(self) -> list[Tensor]:
+        return self.prior.features(self.small)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What stays the same over the steps of one picture."""
+
+    size: Size
+    paper: bool  # whether to follow the paper to the letter, or take the tuned settings
+    random: torch.Generator
+
+
+class Weight(NamedTuple):
+    """What a user's weight of 1 means for one term."""
+
+    tuned: float
+    paper: float
+
+    def of(self, run: Run) -> float:
+        return self.paper if run.paper else self.tuned
+
+
+class Term(NamedTuple):
+    value: Tensor
+    weight: float
+
+
+Evaluate = Callable[[View, View | None], dict[str, Term]]
+"""The named terms of a result against its source. An unchanged source is the same `View`."""
+
+
+class Loss(ABC):
+    """An immutable description of work. `start` makes the state for one picture."""
+
+    title: ClassVar[str]
+
+    @property
+    def models(self) -> tuple[nn.Module, ...]:
+        """The networks that must be on the device, besides the prior."""
+        return ()
+
+    @property
+    def needs_source(self) -> bool:
+        return True
+
+    def grade(self, source: Tensor, amount: float) -> Grade | None:
+        """The colours that this loss wants `source`, in 0..1, to start from."""
+        return None
+
+    @abstractmethod
+    def start(self, run: Run) -> Evaluate: ...

@@ -1,0 +1,59 @@
+"""L_psc: places that were alike in the source should be alike in the result (Eq. 21 to 23)."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ...imaging.sizes import mean_side, size_of
+from ...runtime.errors import InputError, require_range
+from ..geometry import project
+from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+
+# Feature maps are pooled to about this side, which bounds a correlation matrix at 1024 x 1024.
+DETAILS = {"fine": 64, "medium": 32, "coarse": 16}
+WEIGHT = Weight(tuned=1.0, paper=1000)
+
+
+def correlations(features: Tensor, side: int) -> Tensor:
+    """Cosines between all places of each quadrant and of the centre. [1, C, H, W] -> [5, N, N]."""
+    directions = F.normalize(project(features.flatten()).view(features.shape), dim=1)
+    pool = max(2, round(mean_side(size_of(features)) / side))
+    kernel = [min(pool, length) for length in size_of(features)]
+    pooled = F.avg_pool2d(directions, kernel, ceil_mode=True)[0]
+    height, width = (math.ceil(length / 2) for length in size_of(pooled))
+    down, across = pooled.shape[1] - height, pooled.shape[2] - width
+    corners = [(0, 0), (0, across), (down, 0), (down, across), (down // 2, across // 2)]
+    parts = torch.stack([pooled[:, y : y + height, x : x + width].flatten(1) for y, x in corners])
+    return parts.mT @ parts
+
+
+@dataclass(frozen=True)
+class SelfCorrelationLoss(Loss):
+    title = "Pre-Shape Self-Correlation Loss"
+
+    weight: float = 1.0
+    detail: str = "medium"
+
+    def __post_init__(self) -> None:
+        require_range("self-correlation weight", self.weight, 0, MAX_WEIGHT)
+        if self.detail not in DETAILS:
+            raise InputError(f"detail must be one of {', '.join(DETAILS)}, not {self.detail!r}")
+
+    def start(self, run: Run) -> Evaluate:
+        side = DETAILS[self.detail]
+
+        def evaluate(result: View, source: View | None) -> dict[str, Term]:
+            assert source is not None
+            if not self.weight:
+                return {}
+            levels = [
+                F.smooth_l1_loss(correlations(ours, side), correlations(theirs, side))
+                for ours, theirs in zip(result.features, source.features, strict=True)
+            ]
+            value = torch.stack(levels).sum()
+            return {"self-correlation": Term(value, self.weight * WEIGHT.of(run))}
+
+        return evaluate

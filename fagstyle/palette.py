@@ -1,0 +1,83 @@
+"""The colours that a prompt calls for.
+
+Guidance moves a picture's overall colour slowly and unreliably. A linear map from CLIP's picture
+embeddings to colour statistics (`geodesic-style train palette`) also reads text embeddings, and
+gives the palette at once.
+"""
+
+import logging
+import math
+from functools import cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..backbones.checkpoints import read_checkpoint
+from ..backbones.clip import Clip
+from ..backbones.weights import ASSETS, reading
+from ..imaging.colour import Grade, split
+
+log = logging.getLogger(__name__)
+KIND = "palette"
+NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
+TEXT_GAIN = 2.5  # text embeddings lie nearer to each other than the pictures that they describe
+
+
+def statistics(picture: Tensor) -> Tensor:
+    """[1, 3, H, W] -> lightness, mean chroma (2), chroma's slope on lightness (2), log rms chroma."""
+    lightness, chroma = (planes[0].flatten(1) for planes in split(picture))
+    centred = lightness - lightness.mean()
+    slope = (chroma * centred).mean(1) / (centred.square().mean() + 0.01)
+    strength = (chroma.square().sum(0).mean().sqrt() + 0.02).log()
+    return torch.cat([lightness.mean(1), chroma.mean(1), slope, strength[None]])
+
+
+def neutral_embedding(clip: Clip) -> Tensor:
+    return clip.embed_texts(NEUTRAL_PROMPTS).mean(0)
+
+
+@cache
+def _palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
+    path = ASSETS / f"palette-{clip_name}.safetensors"
+    with reading(path, "a palette map", "It ships with Geodesic Style: install the pack again."):
+        checkpoint = read_checkpoint(path, KIND)
+        if checkpoint is None:
+            raise ValueError("its metadata is missing")
+        return checkpoint.tensors["map"].float(), checkpoint.tensors["neutral"].float()
+
+
+def grade_for(clip: Clip, prompt: str, source: Tensor, amount: float) -> Grade | None:
+    """The grade that takes `source`, in 0..1, `amount` of the way to the prompt's palette."""
+    mapping, neutral = _palette_map(clip.name)
+    if F.cosine_similarity(neutral_embedding(clip).cpu(), neutral, dim=0) < 0.99:
+        log.warning("The palette is left as it is: this CLIP is not OpenAI's %s", clip.name)
+        return None
+    shift = TEXT_GAIN * (clip.embed_texts([prompt])[0].cpu() - neutral) @ mapping
+    return _grade(shift, statistics(source).cpu(), amount)
+
+
+def _grade(shift: Tensor, own: Tensor, amount: float) -> Grade:
+    """Turn a prompt's `shift` from the average picture into a grade of one with statistics `own`.
+
+    Small shifts are noise and do nothing, so most styles keep the photo's colours.
+    """
+    lightness = min(max(float(own[0]), 0.05), 0.95)
+    logit = math.log(lightness / (1 - lightness))
+    exposure = min(max(2.2 * float(shift[0]), min(0, -0.9 - logit)), max(0, 0.9 - logit))
+
+    vividness = float(shift[5])
+    colour = min(1 + 0.15 * vividness, 1.15) if vividness > 0 else max(0, 1 - (vividness / 2.5) ** 2)
+    cast = shift[1:3] + torch.tensor([0.03, 0])
+    # A monochrome style is tinted only on stronger evidence: sepia is, and ink is not.
+    doubt = 0.05 + 0.11 * (1 - min(colour, 1))
+    pull = min(max((float(cast.norm()) - doubt) / 0.18, 0), 1)
+    saturation = colour * (1 - 0.6 * pull)
+    tint = pull * (0.18 * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
+    (warm, green), (warm_lights, green_lights) = (amount * c for c in (tint, pull * shift[3:5]))
+    return Grade(
+        amount * exposure,
+        1 + amount * (saturation - 1),
+        (float(warm), float(green)),
+        (float(warm_lights), float(green_lights)),
+    )

@@ -1,0 +1,82 @@
+"""The guidance chain as a correction to another diffusion model's clean estimate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..imaging.channels import check_pictures, to_rgb
+from ..imaging.sizes import resize, size_of, with_mean_side
+from ..runtime.errors import InputError, require_range
+from .guidance import Guidance, Objective, require_finite, unit
+from .losses.base import View
+from .priors.base import Prior
+
+MAX_STRENGTH = 10.0
+STEP = 0.25  # at strength 1 in pure noise, as a share of a latent's deviation
+LOSS_SIDE = 512  # windows and the source are laid out at this mean side
+
+
+@dataclass(frozen=True)
+class Steering:
+    guidance: Guidance
+    prior: Prior  # lends its features to the self-correlation and ZeCon terms
+    sources: Tensor | None = None  # [1 or B, C, H, W] in 0..1
+    strength: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_range("strength", self.strength, 0, MAX_STRENGTH)
+        if self.sources is not None:
+            check_pictures(self.sources)
+        elif titles := sorted({loss.title for loss in self.guidance.losses if loss.needs_source}):
+            raise InputError(
+                f"{' and '.join(titles)} cannot work without a source image: "
+                "give one, or keep only style losses in the guidance"
+            )
+
+
+class Steerer:
+    """A `Steering` at work on one batch of latents, from its first step to its last."""
+
+    def __init__(self, steering: Steering, decode: Callable[[Tensor], Tensor], seed: int) -> None:
+        """`decode` maps one latent, of about unit deviation, to [1, 3, H, W] in -1..1."""
+        self.steering, self.decode, self.seed = steering, decode, seed
+        self.frames: dict[int, tuple[Objective, View | None]] = {}
+
+    def __call__(self, estimates: Tensor, noise_share: float) -> Tensor:
+        """Move clean `estimates` down the loss, by a share of their own uncertainty.
+
+        `noise_share` is noise / sqrt(noise^2 + signal^2) of the model's input, which means the
+        same under every noise schedule. Samplers weigh an estimate by the length of their step,
+        so the sum of the corrections hardly depends on the number of steps.
+        """
+        sources = self.steering.sources
+        if sources is not None and len(sources) not in (1, len(estimates)):
+            raise InputError(
+                f"{len(sources)} source images do not match {len(estimates)} latents: "
+                "give one image, or one for each"
+            )
+        directions = [self._direction(i, latent) for i, latent in enumerate(estimates.split(1))]
+        step = self.steering.strength * STEP * noise_share
+        return estimates - step * torch.cat(directions).to(estimates)
+
+    def _direction(self, index: int, latent: Tensor) -> Tensor:
+        with torch.enable_grad():
+            latent = latent.float().clone().requires_grad_()
+            picture = self.decode(latent)
+        if index not in self.frames:
+            self.frames[index] = self._start(index, picture)
+        objective, source = self.frames[index]
+        # At unit size the gradient does not underflow in a half-precision decoder.
+        (gradient,) = torch.autograd.grad(picture, latent, unit(objective.gradient(picture, source)))
+        require_finite(gradient, "the gradient through the VAE")
+        return unit(gradient).clamp(-4, 4)
+
+    def _start(self, index: int, picture: Tensor) -> tuple[Objective, View | None]:
+        steering, size = self.steering, with_mean_side(size_of(picture), LOSS_SIDE)
+        objective = Objective(steering.guidance, steering.prior, size, False, self.seed)
+        if steering.sources is None:
+            return objective, None
+        source = to_rgb(steering.sources[index % len(steering.sources)][None])
+        return objective, objective.view(resize(source, size).to(picture) * 2 - 1)

@@ -1,0 +1,130 @@
+"""Sliding window crop: which squares of the picture CLIP looks at, and cutting them out."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..imaging.sizes import Size, resize, scaled, size_of
+from ..runtime.errors import require_range
+
+MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES = 31, 256, 1024
+
+
+@dataclass(frozen=True)
+class Surface:
+    """How to sample the geodesic surface through the windows' features."""
+
+    samples: int = 49
+    concentration: float = 1.0  # of the Dirichlet weights; lower stays nearer to single windows
+
+    def __post_init__(self) -> None:
+        require_range("samples", self.samples, 1, MAX_SAMPLES)
+        require_range("concentration", self.concentration, 0.01, 100)
+
+
+@dataclass(frozen=True)
+class Windows:
+    across: int = 7  # on the short side; neighbours overlap by half
+    per_step: int = 14
+    sliding: bool = True  # else as many squares, placed anew at random
+    surface: Surface | None = None
+
+    def __post_init__(self) -> None:
+        require_range("windows across", self.across, 1, MAX_ACROSS)
+        require_range("windows a step", self.per_step, 1, MAX_PER_STEP)
+
+    def side(self, size: Size) -> float:
+        # A strip beyond 2:1 gets the windows of a 2:1 picture of its area, or there would be more
+        # of them than a run can visit.
+        short = max(min(size), math.sqrt(size[0] * size[1] / 2))
+        return min(2 * short / (self.across + 1), min(size))
+
+    def grid(self, size: Size) -> Tensor:
+        """Squares that cover every pixel, as rows of (centre x, centre y, side) in pixels."""
+        side = self.side(size)
+        ys, xs = (
+            torch.linspace(side / 2, length - side / 2, math.ceil(2 * length / side - 1 - 1e-6))
+            for length in size
+        )
+        return torch.cartesian_prod(ys, xs, torch.tensor([side]))[:, [1, 0, 2]]
+
+    def layout(self, size: Size, random: torch.Generator) -> Tensor:
+        """The grid, or as many squares at random."""
+        squares = self.grid(size)
+        if not self.sliding:
+            room = torch.tensor(size[::-1]) - squares[:, 2:]
+            squares[:, :2] = squares[:, 2:] / 2 + room * torch.rand(room.shape, generator=random)
+        return squares
+
+    def steps(self, size: Size, random: torch.Generator) -> Iterator[Tensor]:
+        """The squares of each step. Every one is visited before any is visited again."""
+        layouts = (self.layout(size, random) for _ in count())
+        cycle = (row for rows in layouts for row in rows[torch.randperm(len(rows), generator=random)])
+        at_once = min(self.per_step, len(self.grid(size)))
+        while True:
+            yield torch.stack(list(islice(cycle, at_once)))
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A random distortion of each window, so that no pattern is tied to CLIP's patch grid."""
+
+    degrees: float
+    shift: float  # as a share of the side
+    perspective: float  # how far a corner may move inwards, as a share of half the side
+
+    def corners(self, number: int, random: torch.Generator) -> Tensor:
+        """Where the corners of each view lie in its window, which spans -1..1. [N, 2, 2, 2]."""
+        square = torch.tensor([[[-1.0, -1], [1, -1]], [[-1, 1], [1, 1]]])
+        inward = self.perspective * (torch.rand(number, 2, 2, 2, generator=random) - 0.5)
+        draws = torch.rand(number, 3, generator=random) * 2 - 1
+        angle = math.radians(self.degrees) * draws[:, 0]
+        turn = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], 1).view(-1, 1, 2, 2)
+        return (square * (1 + inward)) @ turn + 2 * self.shift * draws[:, None, None, 1:]
+
+
+STRAIGHT = Warp(0, 0, 0)
+
+
+def cut(
+    picture: Tensor,
+    squares: Tensor,
+    side: int,
+    corners: Tensor | None = None,
+    laid_out_for: Size | None = None,
+) -> Tensor:
+    """Equal `squares` [N, 3] of picture [1, C, H, W] as [N, C, side, side], differentiably.
+
+    The squares may have been laid out for the same picture at another size.
+    """
+    if corners is None:
+        corners = STRAIGHT.corners(len(squares), torch.Generator())
+    size = laid_out_for or size_of(picture)
+    pixels = squares[:, None, None, :2] + corners * squares[:, None, None, 2:] / 2
+    places = (2 * pixels / torch.tensor(size[::-1]) - 1).to(picture)
+    along = (torch.arange(side).to(picture) + 0.5) / side
+    blend = torch.stack([1 - along, along], dim=1)
+    grid = torch.einsum("yi,xj,nijc->nyxc", blend, blend, places)
+    enough = scaled(size, side / float(squares[0, 2]))
+    if enough[1] < 0.8 * picture.shape[-1]:  # sampling alone would alias
+        picture = resize(picture, enough)
+    # One tall grid over one picture: the backward pass then holds one gradient and not N.
+    views = F.grid_sample(
+        picture, grid.flatten(0, 1)[None], padding_mode="reflection", align_corners=False
+    )
+    return views[0].unflatten(1, (len(squares), side)).transpose(0, 1)
+
+
+def coverage(squares: Tensor, size: Size) -> Tensor:
+    """How many of `squares` hold each pixel. [H, W]."""
+    x, y, side = squares.T[..., None]
+    rows, columns = (
+        ((torch.arange(length) + 0.5 - centre).abs() <= side / 2).float()
+        for length, centre in zip(size, (y, x), strict=True)
+    )
+    return rows.T @ columns

@@ -1,0 +1,51 @@
+"""Fitting the palette map: ridge regression from CLIP's embeddings to colour statistics."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
+
+from ..backbones.checkpoints import Checkpoint
+from ..backbones.clip import SIDE, Clip
+from ..fagstyle.palette import KIND, neutral_embedding, statistics
+from ..imaging.files import read_picture
+from ..imaging.sizes import resize
+from ..runtime.errors import require_range
+from ..runtime.progress import Progress, quiet
+from ..runtime.seeds import stream
+
+SAMPLES = 2000
+RIDGE = 2e-3
+
+
+def recoloured(picture: Tensor, random: torch.Generator) -> Tensor:
+    """Half of all pictures get another hue, saturation and gamma: real ones are mostly brown."""
+    chance, hue, saturation, gamma = torch.rand(4, generator=random).tolist()
+    if chance < 0.5:
+        return picture
+    picture = adjust_saturation(adjust_hue(picture, hue - 0.5), max(0, 3 * saturation - 0.5))
+    return picture ** (2 ** (2 * gamma - 1))
+
+
+@torch.no_grad()
+def fit_palette(
+    clip: Clip, pictures: Sequence[Path], samples: int, seed: int, progress: Progress = quiet
+) -> Checkpoint:
+    require_range("samples", samples, 2, 10**6)
+    random, device = stream(seed, "palette"), next(clip.parameters()).device
+    order = torch.randperm(len(pictures), generator=random)
+    embeddings, colours = [], []
+    for indices in torch.arange(samples).split(clip.batch):
+        originals = (read_picture(pictures[order[i % len(order)]])[:, :3] for i in indices)
+        batch = [recoloured(resize(p, (SIDE, SIDE)).clamp(0, 1), random) for p in originals]
+        embeddings.append(clip.embed_pictures(torch.cat(batch).to(device)).cpu())
+        colours.extend(map(statistics, batch))
+        progress(len(colours), samples, batch[0])
+
+    x, y = (rows - rows.mean(0) for rows in (torch.cat(embeddings), torch.stack(colours)))
+    mapping = torch.linalg.solve(x.T @ x + samples * RIDGE * torch.eye(x.shape[1]), x.T @ y)
+    summary = {"samples": samples, "pictures": len(pictures), "seed": seed, "ridge": RIDGE}
+    tensors = {"map": mapping, "neutral": neutral_embedding(clip)}
+    return Checkpoint(KIND, {}, tensors, summary, backbone=clip.name)
