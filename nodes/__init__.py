@@ -1,0 +1,24 @@
+"""The only code that imports ComfyUI. A node converts, calls the library and converts back."""
+
+from comfy_api.latest import ComfyExtension, io
+
+from . import checkpoints, loaders, losses, samplers, windows
+
+
+class GeodesicStyleExtension(ComfyExtension):
+    async def get_node_list(self) -> list[type[io.ComfyNode]]:
+        return [
+            samplers.TextStyleTransfer,
+            samplers.GuidedSampler,
+            windows.SWCCrop,
+            windows.GeodesicAugmenter,
+            windows.SurfacePreview,
+            losses.FAGSLoss,
+            losses.PreShapeLoss,
+            losses.ContentLossNode,
+            checkpoints.ApplyGuidance,
+            loaders.ExamplePicture,
+            loaders.LoadCLIP,
+            loaders.LoadVGG,
+            loaders.LoadPrior,
+        ]

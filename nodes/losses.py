@@ -1,0 +1,124 @@
+"""Nodes that add one loss to a guidance chain."""
+
+from comfy_api.latest import io
+
+from ..backbones.clip import Clip
+from ..backbones.vgg import Vgg
+from ..fagstyle.guidance import Guidance
+from ..fagstyle.losses.base import MAX_WEIGHT, Loss
+from ..fagstyle.losses.content import ContentLoss
+from ..fagstyle.losses.self_correlation import DETAILS, SelfCorrelationLoss
+from ..fagstyle.losses.style import SOURCE_PROMPT, StyleLoss, check_prompts
+from ..fagstyle.windows import Windows
+from . import models
+from .sockets import CATEGORY, GUIDANCE, VGG, WINDOWS, clip_input, prompt_input
+
+
+def _weight(name: str, meaning: str) -> io.Input:
+    tooltip = f"{meaning} 1 is the tuned weight and 0 is off."
+    return io.Float.Input(name, default=1.0, min=0, max=MAX_WEIGHT, step=0.05, tooltip=tooltip)
+
+
+def _schema(node_id: str, loss: type[Loss], description: str, inputs: list[io.Input]) -> io.Schema:
+    chain = GUIDANCE.Input("guidance", optional=True, tooltip="Other losses, in any order.")
+    return io.Schema(
+        node_id=node_id,
+        display_name=loss.title,
+        category=CATEGORY,
+        description=description,
+        inputs=[chain, *inputs],
+        outputs=[GUIDANCE.Output(display_name="guidance")],
+    )
+
+
+def _chained(guidance: Guidance | None, loss: Loss) -> io.NodeOutput:
+    return io.NodeOutput((guidance or Guidance()).plus(loss))
+
+
+class FAGSLoss(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        inputs = [
+            WINDOWS.Input("windows", tooltip="From SWC Crop or the Geodesic Surface Augmenter."),
+            prompt_input(),
+            io.String.Input(
+                "source_prompt",
+                default=SOURCE_PROMPT,
+                advanced=True,
+                tooltip="What the picture is now. The style is the way from this to the prompt.",
+            ),
+            _weight("match", "How much each window should look like the prompt."),
+            _weight("direction", "How much each window should change as the prompts differ."),
+            io.Float.Input(
+                "palette",
+                default=1.0,
+                min=0,
+                max=1,
+                step=0.05,
+                tooltip="How far to start from the prompt's colours. Anchored sampler mode only.",
+            ),
+            clip_input(),
+        ]
+        return _schema("GeoStyleFAGSLoss", StyleLoss, "Pull the picture towards a style.", inputs)
+
+    @classmethod
+    def execute(
+        cls,
+        windows: Windows,
+        prompt: str,
+        source_prompt: str,
+        match: float,
+        direction: float,
+        palette: float,
+        guidance: Guidance | None = None,
+        clip: Clip | None = None,
+    ) -> io.NodeOutput:
+        check_prompts(prompt, source_prompt)
+        clip = clip or models.get_clip()
+        loss = StyleLoss(clip, prompt, windows, source_prompt, match, direction, palette)
+        return _chained(guidance, loss)
+
+
+class PreShapeLoss(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        inputs = [
+            _weight("weight", "How firmly the layout is held."),
+            io.Combo.Input(
+                "detail",
+                options=list(DETAILS),
+                default=SelfCorrelationLoss.detail,
+                tooltip="Fine holds small shapes too; coarse holds only the large ones.",
+            ),
+        ]
+        description = "Keep places that are alike in the source alike in the result."
+        return _schema("GeoStylePreShapeLoss", SelfCorrelationLoss, description, inputs)
+
+    @classmethod
+    def execute(cls, weight: float, detail: str, guidance: Guidance | None = None) -> io.NodeOutput:
+        return _chained(guidance, SelfCorrelationLoss(weight, detail))
+
+
+class ContentLossNode(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        inputs = [
+            _weight("zecon_weight", "Keeps each place recognisable as itself."),
+            _weight("vgg_weight", "Keeps edges and small shapes."),
+            _weight("pixel_weight", "Keeps tones and colours."),
+            VGG.Input("vgg", optional=True, tooltip="From Load Style VGG. Unwired: VGG-16."),
+        ]
+        description = "Keep the result close to the source."
+        return _schema("GeoStyleContentLoss", ContentLoss, description, inputs)
+
+    @classmethod
+    def execute(
+        cls,
+        zecon_weight: float,
+        vgg_weight: float,
+        pixel_weight: float,
+        guidance: Guidance | None = None,
+        vgg: Vgg | None = None,
+    ) -> io.NodeOutput:
+        vgg = (vgg or models.get_vgg()) if vgg_weight else None
+        return _chained(guidance, ContentLoss(vgg, zecon_weight, vgg_weight, pixel_weight))

@@ -1,0 +1,90 @@
+"""The one cache of loaded models, and their place under ComfyUI's memory manager."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar, cast
+from weakref import WeakValueDictionary
+
+import comfy.model_management
+import comfy.model_patcher
+import folder_paths
+import torch
+from torch import nn
+
+from ..backbones import clip, vgg
+from ..backbones.weights import SUFFIXES
+from ..fagstyle import priors
+from ..runtime.errors import WeightsError
+
+Model = TypeVar("Model", bound=nn.Module)
+FOLDER = "geodesic_style"
+BUILT_IN = "built-in"
+
+folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
+
+# Defaults stay loaded. Any other model lives as long as ComfyUI keeps its loader's output.
+_loaded: WeakValueDictionary[tuple[str, str, int], nn.Module] = WeakValueDictionary()
+_defaults: dict[str, nn.Module] = {}
+
+
+def files() -> list[str]:
+    """The weight files in models/geodesic_style, as the loaders list them."""
+    return [n for n in folder_paths.get_filename_list(FOLDER) if n.lower().endswith(SUFFIXES)]
+
+
+def folders() -> list[Path]:
+    return [Path(folder) for folder in folder_paths.get_folder_paths(FOLDER)]
+
+
+def file_path(name: str) -> Path:
+    """Where the file `name` is, or else where it belongs."""
+    if Path(name).is_absolute() or ".." in Path(name).parts:
+        raise WeightsError(f"{name} is not a name inside models/{FOLDER}")
+    return Path(folder_paths.get_full_path(FOLDER, name) or folders()[0] / name)
+
+
+def file_version(name: str) -> int:
+    """Changes when the file `name` is replaced; 0 if there is no such file."""
+    path = folder_paths.get_full_path(FOLDER, name)
+    return Path(path).stat().st_mtime_ns if path else 0
+
+
+def _cached(kind: str, name: str, default: str, load: Callable[[], Model]) -> Model:
+    key = (kind, name, file_version(name))
+    model = _loaded.get(key)
+    if model is None:
+        model = _loaded[key] = load()
+    if name == default:
+        _defaults[kind] = model
+    return cast(Model, model)
+
+
+def get_clip(name: str = clip.DEFAULT) -> clip.Clip:
+    source = name if name in clip.MODELS else file_path(name)
+    return _cached("clip", name, clip.DEFAULT, lambda: clip.load_clip(source, folders()))
+
+
+def get_vgg(name: str = vgg.DEFAULT) -> vgg.Vgg:
+    source = name if name in vgg.MODELS else file_path(name)
+    return _cached("vgg", name, vgg.DEFAULT, lambda: vgg.load_vgg(source, folders()))
+
+
+def get_prior(name: str = BUILT_IN) -> priors.Prior:
+    path = priors.BUILT_IN if name == BUILT_IN else file_path(name)
+    return _cached("prior", name, BUILT_IN, lambda: priors.load_prior(path))
+
+
+def patcher_of(model: nn.Module) -> comfy.model_patcher.ModelPatcher:
+    """ComfyUI holds patchers weakly, so each model carries its own."""
+    if "patcher" not in vars(model):
+        device = comfy.model_management.get_torch_device()
+        model.patcher = comfy.model_patcher.ModelPatcher(model, device, torch.device("cpu"))
+    return model.patcher
+
+
+def bring_to_device(models: Sequence[nn.Module], working_memory: int) -> None:
+    """Load `models` whole, and leave `working_memory` bytes free beside them."""
+    with torch.inference_mode(False):
+        comfy.model_management.load_models_gpu(
+            [patcher_of(model) for model in models], working_memory, force_full_load=True
+        )

@@ -1,0 +1,121 @@
+"""Nodes that lay out windows and the surface through them."""
+
+from dataclasses import replace
+
+from comfy_api.latest import io, ui
+from comfy_execution.graph_utils import ExecutionBlocker
+from torch import Tensor
+
+from ..backbones.clip import WORKING_MEMORY, Clip
+from ..fagstyle.inspection import show_surface, show_windows
+from ..fagstyle.windows import MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES, Surface, Windows
+from . import models
+from .sockets import CATEGORY, WINDOWS, clip_input, from_image, to_image
+
+
+class SWCCrop(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GeoStyleSWCCrop",
+            display_name="SWC Crop",
+            category=CATEGORY,
+            description="Sliding window crop: the squares of the picture that CLIP looks at.",
+            inputs=[
+                io.Int.Input(
+                    "across",
+                    default=Windows.across,
+                    min=1,
+                    max=MAX_ACROSS,
+                    tooltip="Windows across the short side. Fewer windows draw larger strokes.",
+                ),
+                io.Int.Input(
+                    "per_step",
+                    default=Windows.per_step,
+                    min=1,
+                    max=MAX_PER_STEP,
+                    tooltip="Windows looked at in each step. More is slower and more even.",
+                ),
+                io.Combo.Input(
+                    "placement",
+                    options=["sliding", "random"],
+                    advanced=True,
+                    tooltip="Sliding windows cover every pixel. Random ones are for comparison.",
+                ),
+                io.Image.Input("image", optional=True, tooltip="Only for the patches and overlay."),
+            ],
+            outputs=[
+                WINDOWS.Output(display_name="windows"),
+                io.Image.Output(display_name="patches", tooltip="Each window of the first frame."),
+                io.Image.Output(display_name="overlay", tooltip="The windows drawn on that frame."),
+            ],
+        )
+
+    @classmethod
+    def execute(
+        cls, across: int, per_step: int, placement: str, image: Tensor | None = None
+    ) -> io.NodeOutput:
+        windows = Windows(across, per_step, sliding=placement == "sliding")
+        if image is None:
+            absent = ExecutionBlocker("SWC Crop gives patches and an overlay only with an image")
+            return io.NodeOutput(windows, absent, absent)
+        return io.NodeOutput(windows, *map(to_image, show_windows(from_image(image), windows)))
+
+
+class GeodesicAugmenter(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GeoStyleGeodesicAugmenter",
+            display_name="Geodesic Surface Augmenter",
+            category=CATEGORY,
+            description="Also judge blends of the windows, which ties them to one style.",
+            inputs=[
+                WINDOWS.Input("windows", tooltip="From SWC Crop."),
+                io.Int.Input(
+                    "samples",
+                    default=Surface.samples,
+                    min=1,
+                    max=MAX_SAMPLES,
+                    tooltip="Blends drawn in each step. They cost no CLIP pass.",
+                ),
+                io.Float.Input(
+                    "concentration",
+                    default=Surface.concentration,
+                    min=0.01,
+                    max=100,
+                    step=0.01,
+                    tooltip="Low blends a few windows at a time; high blends all nearly equally.",
+                ),
+            ],
+            outputs=[WINDOWS.Output(display_name="windows")],
+        )
+
+    @classmethod
+    def execute(cls, windows: Windows, samples: int, concentration: float) -> io.NodeOutput:
+        return io.NodeOutput(replace(windows, surface=Surface(samples, concentration)))
+
+
+class SurfacePreview(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GeoStyleSurfacePreview",
+            display_name="Geodesic Surface Preview",
+            category=CATEGORY,
+            description="Plot the windows' CLIP features and samples of the surface through them.",
+            is_output_node=True,
+            inputs=[
+                io.Image.Input("image", tooltip="The first frame is plotted."),
+                WINDOWS.Input("windows", tooltip="From the Geodesic Surface Augmenter."),
+                clip_input(),
+            ],
+            outputs=[io.Image.Output(display_name="plot")],
+        )
+
+    @classmethod
+    def execute(cls, image: Tensor, windows: Windows, clip: Clip | None = None) -> io.NodeOutput:
+        clip = clip or models.get_clip()
+        models.bring_to_device([clip], WORKING_MEMORY)
+        plot = to_image(show_surface(from_image(image), windows, clip))
+        return io.NodeOutput(plot, ui=ui.PreviewImage(plot, cls=cls))
