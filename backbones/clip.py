@@ -3,18 +3,23 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import open_clip
 import torch
 import torch.nn.functional as F
+from einops import rearrange
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 from torchvision.transforms.functional import normalize
 
+from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from .weights import HubFile, assemble, read_tensors, reading
 
 SIDE = 224
+HEAD_WIDTH = 64
+QUICK_GELU = 1.702
 TOKENS_AT_ONCE = 1200  # beyond this, activations are recomputed in the backward pass, not kept
 WORKING_MEMORY = TOKENS_AT_ONCE * 2**20  # bytes: the backward pass keeps under 1 MB a token
 MODELS = {
@@ -53,8 +58,30 @@ class Clip(nn.Module):
         return torch.cat([checkpoint(self._embed, part, use_reentrant=False) for part in parts])
 
     def _embed(self, pictures: Tensor) -> Tensor:
+        """open_clip's `encode_image`, less the work that a guided run need not pay for."""
         standard = normalize(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
-        return F.normalize(self.net.encode_image(standard), dim=-1)
+        tower, patch = self.net.visual, self.net.visual.conv1.stride[0]
+        patches = rearrange(standard, "b c (h y) (w x) -> b (h w) (c y x)", y=patch, x=patch)
+        *blocks, last = tower.transformer.resblocks
+        with mixed_precision(pictures.device):
+            x = F.linear(patches, tower.conv1.weight.flatten(1))
+            x = torch.cat([tower.class_embedding.expand(len(x), 1, -1), x], dim=1)
+            x = tower.ln_pre(x + tower.positional_embedding)
+            for block in blocks:
+                x = _block(block, x, outputs=x.shape[1])
+            x = _block(last, x, outputs=1)  # only the class token is read
+        return F.normalize(tower.ln_post(x[:, 0]) @ tower.proj, dim=-1)
+
+
+def _block(block: Any, x: Tensor, outputs: int) -> Tensor:
+    """One of open_clip's residual blocks, for the first `outputs` tokens of x [B, N, D]."""
+    qkv = F.linear(block.ln_1(x), block.attn.in_proj_weight, block.attn.in_proj_bias)
+    q, k, v = rearrange(qkv, "b n (qkv head d) -> qkv b head n d", qkv=3, d=HEAD_WIDTH)
+    # On so few tokens, a CPU's fused attention kernel is several times slower than this.
+    attended = (q[:, :, :outputs] @ k.mT / HEAD_WIDTH**0.5).softmax(-1) @ v
+    x = x[:, :outputs] + block.attn.out_proj(rearrange(attended, "b head n d -> b n (head d)"))
+    hidden = block.mlp.c_fc(block.ln_2(x))
+    return x + block.mlp.c_proj(F.silu(QUICK_GELU * hidden) / QUICK_GELU)
 
 
 @cache

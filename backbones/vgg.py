@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from torch import Tensor, nn
 from torchvision.models import vgg
 from torchvision.transforms.functional import normalize
 
+from ..runtime.devices import mixed_precision
 from .weights import HubFile, assemble, read_tensors, reading
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -24,16 +26,17 @@ class Vgg(nn.Module):
 
     def forward(self, pictures: Tensor, levels: int) -> list[Tensor]:
         """relu1_1 to relu<levels>_1 of pictures [B, 3, H, W] in 0..1."""
-        h = normalize(pictures, MEAN, DEVIATION)
+        h = normalize(pictures, MEAN, DEVIATION).contiguous(memory_format=torch.channels_last)
         taps: list[Tensor] = []
         level = 1
-        for layer in self.features:
-            h = layer(h)
-            level += isinstance(layer, nn.MaxPool2d)
-            if isinstance(layer, nn.ReLU) and len(taps) < level:
-                taps.append(h)
-                if level == levels:
-                    break
+        with mixed_precision(pictures.device):
+            for layer in self.features:
+                h = layer(h)
+                level += isinstance(layer, nn.MaxPool2d)
+                if isinstance(layer, nn.ReLU) and len(taps) < level:
+                    taps.append(h.float())
+                    if level == levels:
+                        break
         return taps
 
 

@@ -22,15 +22,18 @@ log = logging.getLogger(__name__)
 KIND = "palette"
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
 TEXT_GAIN = 2.5  # text embeddings lie nearer to each other than the pictures that they describe
+AVERAGE_WARMTH = 0.03  # of the pictures that a shift is measured from
+FULL_TINT = 0.18  # the strongest cast, as chroma
+MONOCHROME = -2.5  # the shift in log chroma that leaves no colour
+MOST_SATURATION = 1.15
+DARKEST, LIGHTEST = -0.65, 0.9  # logits of the mean lightness
 
 
 def statistics(picture: Tensor) -> Tensor:
-    """[1, 3, H, W] -> lightness, mean chroma (2), chroma's slope on lightness (2), log rms chroma."""
+    """[1, 3, H, W] -> mean lightness, mean chroma (two numbers) and log rms chroma."""
     lightness, chroma = (planes[0].flatten(1) for planes in split(picture))
-    centred = lightness - lightness.mean()
-    slope = (chroma * centred).mean(1) / (centred.square().mean() + 0.01)
     strength = (chroma.square().sum(0).mean().sqrt() + 0.02).log()
-    return torch.cat([lightness.mean(1), chroma.mean(1), slope, strength[None]])
+    return torch.cat([lightness.mean(1), chroma.mean(1), strength[None]])
 
 
 def neutral_embedding(clip: Clip) -> Tensor:
@@ -62,22 +65,25 @@ def _grade(shift: Tensor, own: Tensor, amount: float) -> Grade:
 
     Small shifts are noise and do nothing, so most styles keep the photo's colours.
     """
-    lightness = min(max(float(own[0]), 0.05), 0.95)
-    logit = math.log(lightness / (1 - lightness))
-    exposure = min(max(2.2 * float(shift[0]), min(0, -0.9 - logit)), max(0, 0.9 - logit))
+    lighter, warmer, greener, more_vivid = shift.tolist()
+    if more_vivid > 0:
+        colour = min(1 + 0.15 * more_vivid, MOST_SATURATION)
+    else:
+        colour = max(0, 1 - (more_vivid / MONOCHROME) ** 2)
 
-    vividness = float(shift[5])
-    colour = min(1 + 0.15 * vividness, 1.15) if vividness > 0 else max(0, 1 - (vividness / 2.5) ** 2)
-    cast = shift[1:3] + torch.tensor([0.03, 0])
+    # Old varnish turns blues teal, and CLIP has learned that: a cool cast gives up its green.
+    warmer += AVERAGE_WARMTH
+    cast = torch.tensor([warmer, greener - max(0, min(greener, -warmer))])
     # A monochrome style is tinted only on stronger evidence: sepia is, and ink is not.
     doubt = 0.05 + 0.11 * (1 - min(colour, 1))
-    pull = min(max((float(cast.norm()) - doubt) / 0.18, 0), 1)
+    pull = min(max((math.hypot(warmer, greener) - doubt) / FULL_TINT, 0), 1)
     saturation = colour * (1 - 0.6 * pull)
-    tint = pull * (0.18 * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
-    (warm, green), (warm_lights, green_lights) = (amount * c for c in (tint, pull * shift[3:5]))
-    return Grade(
-        amount * exposure,
-        1 + amount * (saturation - 1),
-        (float(warm), float(green)),
-        (float(warm_lights), float(green_lights)),
-    )
+    tint = amount * pull * (FULL_TINT * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
+    exposure = amount * _exposure(lighter, float(own[0]))
+    return Grade(exposure, 1 + amount * (saturation - 1), (float(tint[0]), float(tint[1])))
+
+
+def _exposure(lighter: float, lightness: float) -> float:
+    """Follow the prompt, but take no picture further than to fairly dark or fairly light."""
+    now = float(torch.tensor(lightness).logit(0.05))
+    return min(max(2.2 * lighter, min(0, DARKEST - now)), max(0, LIGHTEST - now))

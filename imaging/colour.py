@@ -1,5 +1,6 @@
-"""An opponent colour space, and a colour grade of six numbers."""
+"""An opponent colour space, and a colour grade of four numbers."""
 
+import math
 from dataclasses import dataclass
 
 import torch
@@ -35,13 +36,12 @@ class Grade:
     exposure: float = 0.0  # added to the logit of lightness, so black and white stay
     saturation: float = 1.0
     tint: tuple[float, float] = (0.0, 0.0)  # chroma added to the midtones
-    highlights: tuple[float, float] = (0.0, 0.0)  # and, per unit of lightness above the middle
 
     def __call__(self, picture: Tensor) -> Tensor:
         """[B, 3, H, W] in 0..1 -> the same."""
         before, chroma = split(picture)
-        gain = torch.tensor(self.exposure).exp().item()
+        gain = math.exp(self.exposure)
         lightness = (before * gain / (1 + before * (gain - 1))).clamp(0, 1)
-        tint, highlights = (picture.new_tensor(c)[:, None, None] for c in (self.tint, self.highlights))
-        toning = (tint + highlights * (lightness - 0.5)) * (4 * lightness * (1 - lightness)).sqrt()
+        midtones = (4 * lightness * (1 - lightness)).sqrt()
+        toning = picture.new_tensor(self.tint)[:, None, None] * midtones
         return fit_gamut(join(lightness, self.saturation * chroma + toning))

@@ -120,7 +120,10 @@ def _resume(
     if not path.exists():
         return [], 0.0
     state = torch.load(path, map_location="cpu", weights_only=True)
-    changed = [f"{key} {old}" for key, old in state["settings"].items() if settings[key] != old]
+    saved = state["settings"]
+    if settings["steps"] > saved["steps"]:  # a run may be lengthened
+        saved["steps"] = settings["steps"]
+    changed = [f"{key} {old}" for key, old in saved.items() if settings[key] != old]
     if changed:
         raise InputError(
             f"{path.parent} holds a run with {', '.join(changed)}: "

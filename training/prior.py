@@ -15,7 +15,7 @@ from ..runtime.errors import InputError
 from ..runtime.seeds import borrowed_global_stream, stream
 from .loop import Objective, Recipe
 
-RECIPE = Recipe(steps=20000, batch=6, crop=96, learning_rate=1.5e-3, seed=0)
+RECIPE = Recipe(steps=33000, batch=6, crop=96, learning_rate=1.5e-3, seed=0)
 SIGMA_RANGE = (0.04, 5.0)  # a little more than the samplers visit
 
 

@@ -12,7 +12,7 @@ from ...imaging.filters import blur
 from ...imaging.sizes import resize, size_of
 from ...runtime.errors import InputError, require_range
 from ..geometry import dirichlet, distance, project, surface
-from ..palette import grade_for
+from ..palette import grade_for, neutral_embedding
 from ..windows import Warp, Windows, coverage, cut
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 
@@ -90,7 +90,9 @@ class _StyleTerms:
         if TEMPLATES and not run.paper:
             self.text = F.normalize(loss.clip.embed_texts([t.format(loss.prompt) for t in TEMPLATES]).mean(0), dim=0)
         self.strays = loss.clip.embed_texts(STRAYS)
-        self.strays = self.strays - self.source_text
+        self.strays = self.strays - neutral_embedding(loss.clip)
+        w = F.normalize(self.text - self.source_text, dim=0)
+        self.strays = self.strays - (self.strays @ w)[:, None] * w
         self.strays = F.normalize(self.strays, dim=1)
         wide = {} if run.paper else WIDE_VIEWS
         self.shares = [1.0, *wide.values()]
@@ -121,7 +123,7 @@ class _StyleTerms:
             value = over_sets([direction_loss(a - b, wanted) for a, b in zip(ours, theirs, strict=True)])
             terms["patch direction"] = Term(value, loss.direction_weight * PATCH.of(run))
         if theirs and STRAY:
-            value = over_sets([((a - b) @ self.strays.T + MARGIN).relu().sum(1).mean() for a, b in zip(ours, theirs)])
+            value = over_sets([((a - b) @ self.strays.T).square().sum(1).mean() for a, b in zip(ours, theirs)])
             terms["strays"] = Term(value, STRAY)
         if (shape := loss.windows.surface) is None:
             return terms

@@ -106,6 +106,7 @@ class ADMPrior(Prior):
         super().__init__()
         self.config = config
         self.side_multiple = 2 ** (len(config.widths) - 1)
+        self.bytes_per_pixel = 400 * config.base
         time = 4 * config.base
         self.time_embed = nn.Sequential(
             nn.Linear(config.base, time), nn.SiLU(), nn.Linear(time, time)

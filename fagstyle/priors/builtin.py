@@ -12,6 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from ...runtime.devices import mixed_precision
 from .. import schedule
 from .base import Estimate, Prior
 
@@ -43,6 +44,7 @@ class Block(nn.Module):
 
 class BuiltinPrior(Prior):
     working_sizes = (512, 1024)
+    bytes_per_pixel = 1500
     default_mode = "anchored"
 
     def __init__(self, config: BuiltinConfig) -> None:
@@ -87,10 +89,13 @@ class BuiltinPrior(Prior):
 
     def estimate(self, noisy: Tensor, timestep: int) -> Estimate:
         sigma = noisy.new_full((len(noisy),), schedule.sigma(timestep))
-        return Estimate(self(noisy / math.sqrt(schedule.alpha_bar(timestep)), sigma))
+        with mixed_precision(noisy.device):
+            return Estimate(self(noisy / math.sqrt(schedule.alpha_bar(timestep)), sigma))
 
     def features(self, picture: Tensor) -> list[Tensor]:
-        return self._encode(picture, picture.new_full((len(picture),), FEATURE_SIGMA))[0]
+        with mixed_precision(picture.device):
+            levels, _ = self._encode(picture, picture.new_full((len(picture),), FEATURE_SIGMA))
+        return [level.float() for level in levels]
 
 
 def output_scale(sigma: Tensor) -> Tensor:
