@@ -18,6 +18,7 @@ from ..runtime.errors import InputError
 from .weights import HubFile, assemble, read_tensors, reading
 
 SIDE = 224
+MAX_TOKENS = 75  # and the start and end marks
 HEAD_WIDTH = 64
 QUICK_GELU = 1.702
 TOKENS_AT_ONCE = 1200  # beyond this, activations are recomputed in the backward pass, not kept
@@ -89,14 +90,18 @@ def _tokenizer() -> open_clip.SimpleTokenizer:
     return open_clip.SimpleTokenizer()
 
 
+def fits(text: str) -> bool:
+    # Tokenizing one very long word takes quadratic time, so the length is looked at first.
+    return len(text) <= 40 * MAX_TOKENS and len(_tokenizer().encode(text)) <= MAX_TOKENS
+
+
 def check_prompt(text: str) -> None:
     """Refuse what the tokenizer would cut short without a word."""
-    limit = _tokenizer().context_length - 2  # the start and end marks take two
-    if len(text) > 40 * limit:  # tokenizing one very long word takes quadratic time
-        raise InputError(f"the prompt has {len(text)} characters; CLIP reads {limit} tokens")
-    count = len(_tokenizer().encode(text))
-    if count > limit:
-        raise InputError(f"the prompt is {count} tokens long, and CLIP reads {limit}: shorten it")
+    if not fits(text):
+        raise InputError(
+            f"the prompt ({len(text)} characters) is longer than the {MAX_TOKENS} tokens that CLIP "
+            "reads, which is about 60 English words: shorten it"
+        )
 
 
 def same_prompt(first: str, second: str) -> bool:

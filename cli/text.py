@@ -8,8 +8,8 @@ from pathlib import Path
 from ..backbones import vgg
 from ..backbones.clip import load_clip
 from ..fagstyle.guidance import text_guidance
-from ..fagstyle.losses.style import check_prompts
 from ..fagstyle.priors import BUILT_IN, load_prior
+from ..fagstyle.prompts import check_prompts
 from ..fagstyle.restyle import MODES, Sampling, restyle
 from ..imaging.files import FORMATS, picture_format, read_picture, write_picture
 from ..runtime.devices import choose_device
@@ -71,7 +71,9 @@ def plan(source: Path, out: Path, overwrite: bool) -> dict[Path, Path]:
         if not inputs:
             raise InputError(f"{source} holds no pictures ({', '.join(FORMATS)})")
         stems = Counter(path.stem.casefold() for path in inputs)
-        jobs = {p: out / f"{p.name if stems[p.stem.casefold()] > 1 else p.stem}.png" for p in inputs}
+        jobs = {
+            p: out / f"{p.name if stems[p.stem.casefold()] > 1 else p.stem}.png" for p in inputs
+        }
     else:
         jobs = {source: out / f"{source.stem}.png" if out.is_dir() else out}
         picture_format(jobs[source], alpha=read_picture(source).shape[1] == 4)

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
+from ..imaging.colour import Grade
 from ..imaging.sizes import Size
 from ..runtime.errors import NonFiniteError
 from ..runtime.seeds import stream
@@ -32,6 +33,14 @@ class Guidance:
     def models(self) -> list[nn.Module]:
         return list(dict.fromkeys(model for loss in self.losses for model in loss.models))
 
+    @property
+    def boldness(self) -> float:
+        return max((loss.boldness for loss in self.losses), default=0)
+
+    def grade(self, source: Tensor) -> Grade:
+        """The first palette that the chain asks for."""
+        return next(filter(None, (loss.grade(source) for loss in self.losses)), Grade())
+
 
 def text_guidance(prompt: str, clip: Clip, vgg: Vgg, paper: bool = False) -> Guidance:
     """Every term of the method at its default weight. The paper takes all 49 windows a step."""
@@ -43,7 +52,9 @@ def text_guidance(prompt: str, clip: Clip, vgg: Vgg, paper: bool = False) -> Gui
 class Objective:
     """A guidance chain at work on one picture."""
 
-    def __init__(self, guidance: Guidance, prior: Prior, size: Size, paper: bool, seed: int) -> None:
+    def __init__(
+        self, guidance: Guidance, prior: Prior, size: Size, paper: bool, seed: int
+    ) -> None:
         self.prior, self.size = prior, size
         self.history: History = {}
         self._range_weight = RANGE.paper if paper else RANGE.tuned

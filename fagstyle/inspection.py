@@ -41,9 +41,14 @@ def show_surface(pictures: Tensor, windows: Windows, clip: Clip) -> Tensor:
 
     centre = patches.mean(0)
     axes = torch.linalg.svd(patches - centre).Vh[:2].T
-    spread = (samples - samples.mean(0)).norm(dim=1).mean() / (step - step.mean(0)).norm(dim=1).mean()
+    spread = (samples - samples.mean(0)).norm(dim=1).mean() / (step - step.mean(0)).norm(
+        dim=1
+    ).mean()
     groups = {"all windows": patches, "one step's windows": step, "their surface samples": samples}
     return scatter(
-        {f"{name} ({len(rows)})": ((rows - centre) @ axes).tolist() for name, rows in groups.items()},
+        {
+            f"{name} ({len(rows)})": ((rows - centre) @ axes).tolist()
+            for name, rows in groups.items()
+        },
         f"The samples spread {spread.nan_to_num(0, 0):.2f} as widely as their windows.",
     )

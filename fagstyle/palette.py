@@ -17,10 +17,10 @@ from ..backbones.checkpoints import read_checkpoint
 from ..backbones.clip import Clip
 from ..backbones.weights import ASSETS, reading
 from ..imaging.colour import Grade, split
+from .prompts import neutral_embedding
 
 log = logging.getLogger(__name__)
 KIND = "palette"
-NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
 TEXT_GAIN = 2.5  # text embeddings lie nearer to each other than the pictures that they describe
 AVERAGE_WARMTH = 0.03  # of the pictures that a shift is measured from
 FULL_TINT = 0.18  # the strongest cast, as chroma
@@ -36,10 +36,6 @@ def statistics(picture: Tensor) -> Tensor:
     return torch.cat([lightness.mean(1), chroma.mean(1), strength[None]])
 
 
-def neutral_embedding(clip: Clip) -> Tensor:
-    return clip.embed_texts(NEUTRAL_PROMPTS).mean(0)
-
-
 @cache
 def _palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
     path = ASSETS / f"palette-{clip_name}.safetensors"
@@ -50,17 +46,17 @@ def _palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
         return checkpoint.tensors["map"].float(), checkpoint.tensors["neutral"].float()
 
 
-def grade_for(clip: Clip, prompt: str, source: Tensor, amount: float) -> Grade | None:
-    """The grade that takes `source`, in 0..1, `amount` of the way to the prompt's palette."""
+def grade_for(clip: Clip, prompt: str, source: Tensor) -> Grade:
+    """The grade that takes `source`, in 0..1, to the prompt's palette."""
     mapping, neutral = _palette_map(clip.name)
     if F.cosine_similarity(neutral_embedding(clip).cpu(), neutral, dim=0) < 0.99:
         log.warning("The palette is left as it is: this CLIP is not OpenAI's %s", clip.name)
-        return None
+        return Grade()
     shift = TEXT_GAIN * (clip.embed_texts([prompt])[0].cpu() - neutral) @ mapping
-    return _grade(shift, statistics(source).cpu(), amount)
+    return _grade(shift, statistics(source).cpu())
 
 
-def _grade(shift: Tensor, own: Tensor, amount: float) -> Grade:
+def _grade(shift: Tensor, own: Tensor) -> Grade:
     """Turn a prompt's `shift` from the average picture into a grade of one with statistics `own`.
 
     Small shifts are noise and do nothing, so most styles keep the photo's colours.
@@ -77,10 +73,9 @@ def _grade(shift: Tensor, own: Tensor, amount: float) -> Grade:
     # A monochrome style is tinted only on stronger evidence: sepia is, and ink is not.
     doubt = 0.05 + 0.11 * (1 - min(colour, 1))
     pull = min(max((math.hypot(warmer, greener) - doubt) / FULL_TINT, 0), 1)
-    saturation = colour * (1 - 0.6 * pull)
-    tint = amount * pull * (FULL_TINT * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
-    exposure = amount * _exposure(lighter, float(own[0]))
-    return Grade(exposure, 1 + amount * (saturation - 1), (float(tint[0]), float(tint[1])))
+    saturation = colour * (1 - 0.45 * pull)
+    tint = pull * (FULL_TINT * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
+    return Grade(_exposure(lighter, float(own[0])), saturation, (float(tint[0]), float(tint[1])))
 
 
 def _exposure(lighter: float, lightness: float) -> float:

@@ -1,7 +1,8 @@
 """Pictures of any size in, the same pictures restyled out: the door that every caller uses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 import torch
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from ..backbones import clip
 from ..imaging.channels import check_pictures, to_rgb, with_alpha_of
-from ..imaging.colour import Grade, fit_gamut, split
+from ..imaging.colour import fit_gamut
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
 from ..runtime.errors import InputError, require_range
 from ..runtime.gradients import differentiable
@@ -23,7 +24,6 @@ MODES = ("auto", "anchored", "paper")
 MAX_STRENGTH = 3.0
 MIN_STEPS, MAX_STEPS = 2, 400
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
-FULL_COLOUR = 0.04  # the rms chroma from which a picture counts as being in colour
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def restyle(
     pictures: Tensor,
     guidance: Guidance,
     prior: Prior,
-    sampling: Sampling = Sampling(),  # noqa: B008 (frozen)
+    sampling: Sampling = Sampling(),
     progress: Progress = quiet,
 ) -> Restyled:
     """Restyle [B, 1, 3 or 4, H, W] in 0..1 on the prior's device, where all models must be.
@@ -79,49 +79,53 @@ def restyle(
     if sampling.strength == 0:
         return Restyled(pictures.clone(), [{} for _ in pictures])
     steps = 2 * sampling.steps - 1 if sampling.is_paper(prior) else sampling.steps
-    size, device = sampling.size_for(size_of(pictures), prior), next(prior.parameters()).device
+    ticks = count(1)
+
+    def show(preview: Tensor) -> None:
+        progress(next(ticks), steps * len(pictures), preview)
 
     with differentiable(prior, *guidance.models):
-        channels = max(3, pictures.shape[1])
-        results = Restyled(pictures.new_empty(len(pictures), channels, *size_of(pictures)).float(), [])
+        shape = (len(pictures), max(3, pictures.shape[1]), *size_of(pictures))
+        results = Restyled(torch.empty(shape, device=pictures.device), [])
         for index, frame in enumerate(pictures.split(1)):
-            full = to_rgb(frame)
-            source = resize(full, size).clamp(0, 1).to(device)
-            if not sampling.is_paper(prior):
-                for grade in _grades(guidance, source, min(sampling.strength, 1)):
-                    full, source = grade(full), grade(source)
-            objective, estimates = _start(source, guidance, prior, sampling)
-            for done, estimate in enumerate(estimates, index * steps + 1):
-                require_finite(estimate, "the picture that the prior predicts")
-                picture = estimate / 2 + 0.5
-                progress(done, steps * len(pictures), picture)
-            # Only the change is resampled, so the photo keeps its place and its own fine detail.
-            change = resize((picture - source).to(full.device), size_of(full))
-            results.pictures[index] = with_alpha_of(frame, fit_gamut(full + change))[0]
-            results.histories.append(objective.history)
+            picture, history = _restyle_frame(to_rgb(frame), guidance, prior, sampling, show)
+            results.pictures[index] = with_alpha_of(frame, picture)[0]
+            results.histories.append(history)
     return results
 
 
-def _grades(guidance: Guidance, source: Tensor, amount: float) -> list[Grade]:
-    """The first palette that the chain asks for."""
-    wanted = (loss.grade(source, amount) for loss in guidance.losses)
-    return [grade for grade in wanted if grade is not None][:1]
-
-
-def _start(
-    source: Tensor, guidance: Guidance, prior: Prior, sampling: Sampling
-) -> tuple[Objective, Iterator[Tensor]]:
-    size, random = size_of(source), stream(sampling.seed, "sampler")
+def _restyle_frame(
+    full: Tensor,
+    guidance: Guidance,
+    prior: Prior,
+    sampling: Sampling,
+    show: Callable[[Tensor], None],
+) -> tuple[Tensor, History]:
+    size, random = sampling.size_for(size_of(full), prior), stream(sampling.seed, "sampler")
+    source = resize(full, size).clamp(0, 1).to(next(prior.parameters()).device)
+    strength, steps = sampling.strength, sampling.steps
     if sampling.is_paper(prior):
         objective = Objective(guidance, prior, size, True, sampling.seed)
-        return objective, paper.sample(
-            prior, source * 2 - 1, objective, sampling.strength, sampling.steps, random
-        )
-    coarse = size
-    if mean_side(size) > 1.1 * prior.working_sizes[0]:
-        coarse = with_mean_side(size, prior.working_sizes[0], prior.side_multiple)
-    objective = Objective(guidance, prior, coarse, False, sampling.seed)
-    colour = min(1, float(split(source)[1].square().mean().sqrt()) / FULL_COLOUR)
-    return objective, anchored.sample(
-        prior, source * 2 - 1, objective, sampling.strength, sampling.steps, random, coarse, colour
+        estimates = paper.sample(prior, source * 2 - 1, objective, strength, steps, random)
+    else:
+        grade = guidance.grade(source).scaled(min(strength, 1))
+        full, source = grade(full), grade(source)
+        start = anchored.simplify(prior, source * 2 - 1, min(strength, 1) * guidance.boldness)
+        objective = Objective(guidance, prior, _coarse(size, prior), False, sampling.seed)
+        colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
+        estimates = anchored.sample(prior, start, objective, strength, steps, random, colour)
+
+    for estimate in estimates:
+        require_finite(estimate, "the picture that the prior predicts")
+        show(picture := estimate / 2 + 0.5)
+    # Only the change is resampled, so the photo keeps its place and its own fine detail.
+    change = resize((picture - source).to(full.device), size_of(full))
+    return fit_gamut(full + change), objective.history
+
+
+def _coarse(size: Size, prior: Prior) -> Size:
+    """The size at which a large picture gets its large shapes."""
+    least = prior.working_sizes[0]
+    return (
+        with_mean_side(size, least, prior.side_multiple) if mean_side(size) > 1.1 * least else size
     )

@@ -69,7 +69,9 @@ class Steerer:
             self.frames[index] = self._start(index, picture)
         objective, source = self.frames[index]
         # At unit size the gradient does not underflow in a half-precision decoder.
-        (gradient,) = torch.autograd.grad(picture, latent, unit(objective.gradient(picture, source)))
+        (gradient,) = torch.autograd.grad(
+            picture, latent, unit(objective.gradient(picture, source))
+        )
         require_finite(gradient, "the gradient through the VAE")
         return unit(gradient).clamp(-4, 4)
 

@@ -64,7 +64,9 @@ class Windows:
     def steps(self, size: Size, random: torch.Generator) -> Iterator[Tensor]:
         """The squares of each step. Every one is visited before any is visited again."""
         layouts = (self.layout(size, random) for _ in count())
-        cycle = (row for rows in layouts for row in rows[torch.randperm(len(rows), generator=random)])
+        cycle = (
+            row for rows in layouts for row in rows[torch.randperm(len(rows), generator=random)]
+        )
         at_once = min(self.per_step, len(self.grid(size)))
         while True:
             yield torch.stack(list(islice(cycle, at_once)))
@@ -84,7 +86,9 @@ class Warp:
         inward = self.perspective * (torch.rand(number, 2, 2, 2, generator=random) - 0.5)
         draws = torch.rand(number, 3, generator=random) * 2 - 1
         angle = math.radians(self.degrees) * draws[:, 0]
-        turn = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], 1).view(-1, 1, 2, 2)
+        turn = torch.stack([angle.cos(), angle.sin(), -angle.sin(), angle.cos()], 1).view(
+            -1, 1, 2, 2
+        )
         return (square * (1 + inward)) @ turn + 2 * self.shift * draws[:, None, None, 1:]
 
 

@@ -37,6 +37,11 @@ class Grade:
     saturation: float = 1.0
     tint: tuple[float, float] = (0.0, 0.0)  # chroma added to the midtones
 
+    def scaled(self, amount: float) -> "Grade":
+        """The grade that goes `amount` of the way."""
+        tint = (amount * self.tint[0], amount * self.tint[1])
+        return Grade(amount * self.exposure, 1 + amount * (self.saturation - 1), tint)
+
     def __call__(self, picture: Tensor) -> Tensor:
         """[B, 3, H, W] in 0..1 -> the same."""
         before, chroma = split(picture)

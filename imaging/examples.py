@@ -3,5 +3,6 @@
 from pathlib import Path
 
 EXAMPLES = {
-    path.stem: path for path in sorted((Path(__file__).parents[1] / "assets/examples").glob("*.jpg"))
+    path.stem: path
+    for path in sorted((Path(__file__).parents[1] / "assets/examples").glob("*.jpg"))
 }

@@ -23,7 +23,9 @@ def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
 
 def line_panels(series: Mapping[str, Sequence[float]]) -> Tensor:
     """One panel for each series, on its own scale, headed by its first and last value."""
-    image, draw = _canvas(COLUMNS * PANEL_WIDTH, max(1, math.ceil(len(series) / COLUMNS)) * PANEL_HEIGHT)
+    image, draw = _canvas(
+        COLUMNS * PANEL_WIDTH, max(1, math.ceil(len(series) / COLUMNS)) * PANEL_HEIGHT
+    )
     if not series:
         draw.text((12, 12), "No step was taken.", INK)
     for i, (name, values) in enumerate(series.items()):
@@ -60,5 +62,7 @@ def with_squares(picture: Tensor, squares: Sequence[Point]) -> Tensor:
     draw = ImageDraw.Draw(image)
     for i, (x, y, side) in enumerate(squares):
         reach = side * (0.49 - 0.012 * (i % len(COLOURS)))
-        draw.rectangle((x - reach, y - reach, x + reach, y + reach), outline=COLOURS[i % len(COLOURS)])
+        draw.rectangle(
+            (x - reach, y - reach, x + reach, y + reach), outline=COLOURS[i % len(COLOURS)]
+        )
     return from_pil(image)

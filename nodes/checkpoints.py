@@ -59,7 +59,12 @@ class _Patch:
             self.steerer = None
 
     def around_loading(
-        self, executor: Callable[..., Any], model: ModelPatcher, shape: Any, *args: Any, **kwargs: Any
+        self,
+        executor: Callable[..., Any],
+        model: ModelPatcher,
+        shape: Any,
+        *args: Any,
+        **kwargs: Any,
     ) -> Any:
         """The sampler's own estimate knows nothing of the backward pass: make room for it."""
         real_model, conditions, others = executor(model, shape, *args, **kwargs)
@@ -72,7 +77,11 @@ class _Patch:
         """Runs for every model evaluation, of which some samplers make several a step."""
         denoised, sampling = args["denoised"], args["model"].model_sampling
         sigma = args["sigma"].flatten()[:1].float().cpu()
-        if not sampling.percent_to_sigma(self.end) <= sigma <= sampling.percent_to_sigma(self.start):
+        if (
+            not sampling.percent_to_sigma(self.end)
+            <= sigma
+            <= sampling.percent_to_sigma(self.start)
+        ):
             return denoised
         for network in self.networks:
             network.to(denoised.device)  # short of memory, ComfyUI loads them only in part
@@ -107,7 +116,9 @@ class ApplyGuidance(io.ComfyNode):
                     step=0.05,
                     tooltip="How hard each step is steered. 0 leaves the model as it is.",
                 ),
-                share("start", 0.1, "Where on the noise schedule steering begins; 0 is pure noise."),
+                share(
+                    "start", 0.1, "Where on the noise schedule steering begins; 0 is pure noise."
+                ),
                 share("end", 0.9, "Where it ends. The steps after it let the model tidy up."),
                 io.Image.Input(
                     "source",

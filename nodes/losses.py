@@ -8,7 +8,8 @@ from ..fagstyle.guidance import Guidance
 from ..fagstyle.losses.base import MAX_WEIGHT, Loss
 from ..fagstyle.losses.content import ContentLoss
 from ..fagstyle.losses.self_correlation import DETAILS, SelfCorrelationLoss
-from ..fagstyle.losses.style import SOURCE_PROMPT, StyleLoss, check_prompts
+from ..fagstyle.losses.style import StyleLoss
+from ..fagstyle.prompts import SOURCE_PROMPT, check_prompts
 from ..fagstyle.windows import Windows
 from . import models
 from .sockets import CATEGORY, GUIDANCE, VGG, WINDOWS, clip_input, prompt_input

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from ..fagstyle import restyle as library
 from ..fagstyle.guidance import Guidance, text_guidance
-from ..fagstyle.losses.style import check_prompts
 from ..fagstyle.priors import Prior
+from ..fagstyle.prompts import check_prompts
 from ..fagstyle.restyle import Restyled, Sampling
 from ..imaging.files import to_pil
 from ..imaging.plots import line_panels

@@ -9,7 +9,8 @@ from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
 
 from ..backbones.checkpoints import Checkpoint
 from ..backbones.clip import SIDE, Clip
-from ..fagstyle.palette import KIND, neutral_embedding, statistics
+from ..fagstyle.palette import KIND, statistics
+from ..fagstyle.prompts import neutral_embedding
 from ..imaging.files import read_picture
 from ..imaging.sizes import resize
 from ..runtime.errors import require_range

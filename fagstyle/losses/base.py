@@ -75,7 +75,12 @@ class Loss(ABC):
     def needs_source(self) -> bool:
         return True
 
-    def grade(self, source: Tensor, amount: float) -> Grade | None:
+    @property
+    def boldness(self) -> float:
+        """How far this loss asks to leave the photo: 0 if it only holds on to it, at most 1."""
+        return 0
+
+    def grade(self, source: Tensor) -> Grade | None:
         """The colours that this loss wants `source`, in 0..1, to start from."""
         return None
 

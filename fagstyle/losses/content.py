@@ -14,8 +14,8 @@ from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 POSITIONS = 256
 TEMPERATURE = 0.07
 ZECON = Weight(tuned=0.05, paper=1000)
-VGG = Weight(tuned=0.02, paper=1000)
-PIXEL = Weight(tuned=0.5, paper=100)
+VGG = Weight(tuned=0.04, paper=1000)
+PIXEL = Weight(tuned=1.5, paper=100)
 
 
 def info_nce(queries: Tensor, keys: Tensor) -> Tensor:

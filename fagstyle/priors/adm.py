@@ -43,7 +43,9 @@ class ADMConfig:
             if key.startswith("output_blocks.") and "in_layers" in key and key.split(".")[2] != "0"
         )
         firsts = list(
-            takewhile(lambda i: f"input_blocks.{i}.0.in_layers.2.bias" in shapes, count(1, depth + 1))
+            takewhile(
+                lambda i: f"input_blocks.{i}.0.in_layers.2.bias" in shapes, count(1, depth + 1)
+            )
         )
         return cls(
             base=shapes["time_embed.0.weight"][1],

@@ -9,30 +9,22 @@ from torch import Tensor
 
 from ...imaging.colour import join, split
 from ...imaging.filters import blur, guided_blur
-from ...imaging.sizes import Size, resize, size_of
+from ...imaging.sizes import resize, size_of
 from ..guidance import Objective, unit
 from ..priors.base import Prior
 from ..schedule import alpha_bar, sigma, spaced
 
-FIRST_TIMESTEP, LAST_TIMESTEP = 489, 25
+FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
+SIMPLIFYING_TIMESTEP = 50
 TUNED_STEPS = 25
-STEP = 0.04
-MOMENTUM = 0.6
-EVEN=0.5
-PRIME=0
-POWER=.5
-LIGHTNESS_BLUR, CHROMA_BLUR = 0.5, 2.5  # pixels
+STEP = 0.044
+MOMENTUM = 0.7
+LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
 CHROMA_GAIN = 0.8
+# A good prior wipes strokes off plain surfaces. Given more noise than it is told of, it sees
+# texture everywhere and keeps them. The last steps are honest, so that no grain stays.
+EXTRA_NOISE, HONEST_BELOW = 1.25, 0.2
 FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
-
-
-def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
-    """CLIP's raw gradient is confetti: keep its drawing, and let colour vary only slowly."""
-    lightness, chroma = split(gradient)
-    chroma = guided_blur(chroma, split(picture)[0], CHROMA_BLUR, least_edge=0.08)
-    smoothed = unit(join(blur(lightness, LIGHTNESS_BLUR), CHROMA_GAIN * colourfulness * chroma))
-    power = blur(smoothed.square().mean(1, keepdim=True), 12)
-    return unit(smoothed / (power + 0.1) ** (EVEN / 2))
 
 
 def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Tensor:
@@ -43,6 +35,30 @@ def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Ten
     return clean[..., top : top + height, left : left + width]
 
 
+def simplify(prior: Prior, source: Tensor, amount: float) -> Tensor:
+    """Take out the finest detail, which would show through the strokes and give a photo away."""
+    timestep = round(amount * SIMPLIFYING_TIMESTEP)
+    return torch.lerp(source, denoise(prior, source, timestep, [0, 0]), min(1, 4 * amount))
+
+
+def local_power(x: Tensor) -> Tensor:
+    """The mean square around each pixel, where the whole picture's is 1."""
+    return blur(unit(x).square().mean(1, keepdim=True), REGION_BLUR)
+
+
+def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
+    """CLIP's raw gradient is confetti: keep its drawing, and let colour vary only slowly."""
+    lightness, chroma = split(gradient)
+    chroma = guided_blur(chroma, split(picture)[0], CHROMA_BLUR, least_edge=0.08)
+    smoothed = unit(join(blur(lightness, LIGHTNESS_BLUR), CHROMA_GAIN * colourfulness * chroma))
+    return unit(smoothed / (local_power(smoothed) + 0.05) ** 0.3).clamp(-4, 4)
+
+
+def evened(direction: Tensor, change: Tensor) -> Tensor:
+    """Press hardest where least has changed, or faces and edges would take all of the style."""
+    return unit(direction / (local_power(change) + 0.2).sqrt())
+
+
 def sample(
     prior: Prior,
     source: Tensor,
@@ -50,14 +66,11 @@ def sample(
     strength: float,
     steps: int,
     random: torch.Generator,
-    coarse_size: Size,
     colourfulness: float = 1.0,
 ) -> Iterator[Tensor]:
-    """Yields `steps` pictures of the size of `source`. The noisy steps run at `coarse_size`."""
+    """Yields `steps` pictures of the size of `source`. Noisy steps run at the objective's size."""
     falling = spaced(steps, LAST_TIMESTEP, FIRST_TIMESTEP)[::-1]
-    if PRIME:
-        source = denoise(prior, source, PRIME, [0, 0])
-    coarse = resize(source, coarse_size)
+    coarse = resize(source, objective.size)
     reference = objective.view(coarse)
     difference = momentum = torch.zeros_like(coarse)
     step_size = strength * STEP * (TUNED_STEPS / steps) ** 0.5
@@ -66,7 +79,8 @@ def sample(
         level = sigma(timestep)
         anchor = source if level < FINE_BELOW else coarse
         difference, momentum = (resize(x, size_of(anchor)) for x in (difference, momentum))
-        noisy = anchor + level * torch.randn(anchor.shape, generator=random).to(anchor)
+        noise = level * torch.randn(anchor.shape, generator=random).to(anchor)
+        noisy = anchor + noise * (1 if level < HONEST_BELOW else EXTRA_NOISE)
         shift = torch.randint(prior.side_multiple, (2,), generator=random).tolist()
         unguided = denoise(prior, noisy, timestep, shift)
         with torch.set_grad_enabled(following is not None):
@@ -74,7 +88,7 @@ def sample(
         if following is not None:
             pull = objective.gradient(anchor + change, reference)
             (gradient,) = torch.autograd.grad(change, difference, pull)
-            momentum = MOMENTUM * momentum + smooth(gradient, anchor + change, colourfulness).clamp(-4, 4)
-            kept = (sigma(following) / level) ** 2
-            difference = torch.lerp(change, difference, kept) - step_size * level**POWER * unit(momentum)
+            momentum = MOMENTUM * momentum + smooth(gradient, anchor + change, colourfulness)
+            mean = torch.lerp(change, difference, (sigma(following) / level) ** 2)
+            difference = mean - step_size * level**0.5 * evened(momentum, change)
         yield source + resize(change.detach(), size_of(source))
