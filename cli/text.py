@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from collections import Counter
 from pathlib import Path
 
 from ..backbones import vgg
@@ -70,10 +69,9 @@ def plan(source: Path, out: Path, overwrite: bool) -> dict[Path, Path]:
         inputs = [path for path in sorted(source.iterdir()) if _is_picture(path)]
         if not inputs:
             raise InputError(f"{source} holds no pictures ({', '.join(FORMATS)})")
-        stems = Counter(path.stem.casefold() for path in inputs)
-        jobs = {
-            p: out / f"{p.name if stems[p.stem.casefold()] > 1 else p.stem}.png" for p in inputs
-        }
+        # If two inputs differ only in their suffix, every result keeps its input's whole name.
+        clash = len({path.stem.casefold() for path in inputs}) < len(inputs)
+        jobs = {path: out / f"{path.name if clash else path.stem}.png" for path in inputs}
     else:
         jobs = {source: out / f"{source.stem}.png" if out.is_dir() else out}
         picture_format(jobs[source], alpha=read_picture(source).shape[1] == 4)

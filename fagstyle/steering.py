@@ -1,5 +1,6 @@
 """The guidance chain as a correction to another diffusion model's clean estimate."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from .priors.base import Prior
 
 MAX_STRENGTH = 10.0
 STEP = 0.25  # at strength 1 in pure noise, as a share of a latent's deviation
+MOST_STRETCH = 0.07  # a VAE crops to whole latents, which changes the shape a little
 LOSS_SIDE = 512  # windows and the source are laid out at this mean side
 
 
@@ -81,4 +83,10 @@ class Steerer:
         if steering.sources is None:
             return objective, None
         source = to_rgb(steering.sources[index % len(steering.sources)][None])
+        (height, width), (drawn_height, drawn_width) = size_of(source), size_of(picture)
+        if abs(math.log(width / height * drawn_height / drawn_width)) > MOST_STRETCH:
+            raise InputError(
+                f"the source image ({width}x{height}) does not have the shape of the picture "
+                f"being drawn ({drawn_width}x{drawn_height}): crop it, or change the latent's size"
+            )
         return objective, objective.view(resize(source, size).to(picture) * 2 - 1)

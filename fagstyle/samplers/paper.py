@@ -60,7 +60,7 @@ def sample(
 
     for timestep, earlier in pairwise([*reversed(rising), CLEAN]):
         share = math.sqrt(1 - alpha_bar(timestep))
-        source_noise, noise = torch.randn(2, *x.shape, generator=random).to(x)
+        source_noise, noise = (torch.randn(x.shape, generator=random).to(x) for _ in range(2))
         reference = torch.lerp(noised(source, source_noise, timestep), source, share)
         with torch.enable_grad():
             estimate = prior.estimate(x.requires_grad_(), timestep)

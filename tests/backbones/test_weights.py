@@ -1,0 +1,50 @@
+import huggingface_hub
+import pytest
+import safetensors.torch
+import torch
+
+from geodesic_style.backbones import checkpoints
+from geodesic_style.backbones.clip import load_clip
+from geodesic_style.backbones.vgg import MODELS, load_vgg
+from geodesic_style.fagstyle.priors import BUILT_IN, load_prior
+from geodesic_style.runtime.errors import WeightsError
+
+
+def half_of(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+@pytest.mark.parametrize("load", [load_clip, load_vgg, load_prior])
+@pytest.mark.parametrize("suffix", [".pt", ".safetensors"])
+@pytest.mark.parametrize("damage", [lambda path: path.unlink(), half_of, lambda path: None])
+def test_an_unfit_file_is_named_with_its_place_and_origin(tmp_path, load, suffix, damage):
+    path = tmp_path / f"other model{suffix}"
+    save = torch.save if suffix == ".pt" else safetensors.torch.save_file
+    save({"weight": torch.ones(100)}, path)
+    damage(path)
+    with pytest.raises(WeightsError) as error:
+        load(path)
+    assert all(part in str(error.value) for part in (path.name, "models/geodesic_style", "https:"))
+
+
+def test_no_network_on_first_use_says_what_to_fetch(tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(WeightsError, match=r"https:.*vgg16.*models/geodesic_style/VGG-16"):
+        load_vgg()
+    (own := tmp_path / "VGG-16.safetensors").touch()
+    assert MODELS["VGG-16"].find([tmp_path]) == own
+
+
+def test_a_prior_that_lacks_a_tensor_is_refused(tmp_path):
+    checkpoint = checkpoints.read_checkpoint(BUILT_IN, "prior")
+    del checkpoint.tensors["head.bias"]
+    checkpoint.save(path := tmp_path / "prior.safetensors")
+    with pytest.raises(WeightsError, match=r"head\.bias"):
+        load_prior(path)
+
+
+def test_a_later_format_asks_for_an_update(monkeypatch):
+    monkeypatch.setattr(checkpoints, "FORMAT_VERSION", 0)
+    with pytest.raises(WeightsError, match="update Geodesic Style"):
+        load_prior()

@@ -1,0 +1,51 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from support import REFERENCE
+from support.pictures import noise
+
+from geodesic_style.fagstyle.geometry import curve, dirichlet, distance, project, surface
+from geodesic_style.fagstyle.losses.content import info_nce
+
+KNOWN = {key: torch.from_numpy(array) for key, array in np.load(REFERENCE / "geodesic.npz").items()}
+
+
+def test_preshapes_match_the_reference():
+    torch.testing.assert_close(project(KNOWN["features"]), KNOWN["preshapes"])
+
+
+def test_the_batched_surface_matches_the_reference():
+    torch.testing.assert_close(surface(KNOWN["preshapes"], KNOWN["weights"]), KNOWN["surface"])
+
+
+def test_info_nce_matches_the_reference():
+    torch.testing.assert_close(info_nce(KNOWN["nce_query"], KNOWN["nce_key"]), KNOWN["nce_loss"])
+
+
+def test_a_curve_divides_its_arc_by_the_fraction():
+    start, end, fraction = project(noise(50, 16)), project(noise(50, 16, seed=1)), noise(50)
+    middle, whole = curve(start, end, fraction), distance(start, end)
+    torch.testing.assert_close(distance(start, middle), fraction * whole)
+    torch.testing.assert_close(distance(middle, end), (1 - fraction) * whole)
+
+
+def test_all_weight_on_one_point_gives_that_point():
+    points = project(noise(5, 16))
+    torch.testing.assert_close(surface(points, torch.eye(5)), points)
+
+
+@pytest.mark.parametrize(("sign", "angle"), [(1, 0), (-1, math.pi)])
+def test_equal_and_opposite_points_have_finite_gradients(sign, angle):
+    point = project(noise(16)).requires_grad_()
+    other = sign * point.detach()
+    assert distance(point, other).item() == pytest.approx(angle)
+    total = curve(point, other, torch.tensor(0.3)).sum() + distance(point, other)
+    assert torch.autograd.grad(total, point)[0].isfinite().all()
+
+
+def test_a_low_concentration_favours_single_windows():
+    low, high = (dirichlet(200, 14, c, torch.Generator()) for c in (0.01, 10))
+    torch.testing.assert_close(low.sum(1), torch.ones(200))
+    assert low.amax(1).mean() > 0.8 > 0.2 > high.amax(1).mean()

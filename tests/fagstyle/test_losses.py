@@ -1,0 +1,147 @@
+from dataclasses import dataclass, replace
+
+import pytest
+import torch
+from support.losses import Formula
+from support.pictures import noise, photo
+
+from geodesic_style.fagstyle.guidance import Guidance, Objective, text_guidance
+from geodesic_style.fagstyle.losses.base import Loss, Run, View
+from geodesic_style.fagstyle.losses.content import ContentLoss
+from geodesic_style.fagstyle.losses.self_correlation import SelfCorrelationLoss, correlations
+from geodesic_style.fagstyle.losses.style import StyleLoss
+from geodesic_style.fagstyle.restyle import Sampling, restyle
+from geodesic_style.fagstyle.windows import Surface, Windows
+from geodesic_style.runtime.errors import InputError, NonFiniteError
+
+FEW = Windows(across=2, per_step=3, surface=Surface())
+SIZE = (96, 96)
+WEIGHTS = {
+    "match_weight": {"patch match", "surface match"},
+    "direction_weight": {"patch direction", "surface direction", "stray subjects"},
+    "weight": {"self-correlation"},
+    "zecon_weight": {"ZeCon"},
+    "vgg_weight": {"VGG"},
+    "pixel_weight": {"pixel"},
+}
+TERMS = sorted(set.union(*WEIGHTS.values()))
+
+
+@dataclass(frozen=True)
+class Raised(Loss):
+    """`loss`, with 30 times the weight on one of its terms and the same random draws."""
+
+    loss: Loss
+    term: str
+    title = property(lambda self: self.loss.title)
+
+    def start(self, run):
+        evaluate = self.loss.start(run)
+        return lambda *views: {
+            name: term._replace(weight=term.weight * (30 if name == self.term else 1))
+            for name, term in evaluate(*views).items()
+        }
+
+
+@pytest.fixture(scope="module")
+def chain(clip, vgg):
+    style, *others = text_guidance("a watercolor painting", clip, vgg).losses
+    return (replace(style, windows=FEW), *others)
+
+
+def final_values(chain, prior, raised):
+    guidance = Guidance(tuple(Raised(loss, raised) for loss in chain))
+    result = restyle(photo(*SIZE), guidance, prior, Sampling(steps=7, working_size=96))
+    return {name: sum(values[-2:]) for name, values in result.histories[0].items()}
+
+
+@pytest.fixture(scope="module")
+def usual(chain, prior):
+    return final_values(chain, prior, None)
+
+
+def terms_of(loss, prior, paper=False):
+    views = (View(picture * 2 - 1, prior, SIZE) for picture in (noise(1, 3, *SIZE), photo(*SIZE)))
+    return loss.start(Run(SIZE, paper, torch.Generator()))(*views)
+
+
+def test_every_term_is_active_by_default(usual):
+    assert sorted(usual) == sorted([*TERMS, "range"])
+    assert min(usual.values()) > 0
+
+
+@pytest.mark.parametrize("term", TERMS)
+def test_raising_a_weight_clearly_lowers_its_term(chain, prior, usual, term):
+    # An angle to a text cannot fall far: no picture comes within 60 degrees of one.
+    least_gain = 0.01 if "match" in term else 0.05 if "direction" in term else 0.15
+    assert final_values(chain, prior, term)[term] < usual[term] * (1 - least_gain)
+
+
+@pytest.mark.parametrize("weight", WEIGHTS)
+def test_each_weight_scales_its_own_terms_and_zero_drops_them(chain, prior, weight):
+    (loss,) = (loss for loss in chain if hasattr(loss, weight))
+    off, usual, raised = (terms_of(replace(loss, **{weight: w}), prior) for w in (0, 1, 3))
+    assert set(usual) - set(off) == WEIGHTS[weight]
+    for name, term in usual.items():
+        assert raised[name].weight == term.weight * (3 if name in WEIGHTS[weight] else 1)
+
+
+def test_paper_mode_has_the_weights_of_table_iv(chain, prior):
+    weights = {n: t.weight for loss in chain for n, t in terms_of(loss, prior, paper=True).items()}
+    style = {f"{a} {b}": 20000 for a in ("patch", "surface") for b in ("match", "direction")}
+    assert weights == {**style, "self-correlation": 1000, "ZeCon": 1000, "VGG": 1000, "pixel": 100}
+
+
+def test_without_a_surface_the_style_loss_uses_plain_patches(clip, prior):
+    terms = terms_of(StyleLoss(clip, "Mosaic", Windows(2, 2)), prior, paper=True)
+    assert set(terms) == {"patch match", "patch direction"}
+
+
+def test_one_clip_pass_a_step_feeds_every_term(chain, clip, prior, monkeypatch):
+    passes, embed = [], clip.embed_pictures
+    monkeypatch.setattr(
+        clip, "embed_pictures", lambda x: passes.append(x.requires_grad) or embed(x)
+    )
+    objective = Objective(Guidance(chain), prior, SIZE, False, 0)
+    source = objective.view(photo(*SIZE))
+    objective.gradient(source.picture, source)
+    assert passes.count(True) == 1
+
+
+def test_the_order_of_a_chain_does_not_matter(vgg, prior):
+    def gradient(*losses):
+        objective = Objective(Guidance(losses), prior, SIZE, False, 0)
+        return objective.gradient(noise(1, 3, *SIZE), objective.view(photo(*SIZE)))
+
+    first, second = ContentLoss(vgg), SelfCorrelationLoss()
+    assert torch.equal(gradient(first, second), gradient(second, first))
+
+
+@pytest.mark.parametrize("size", [(256, 256), (1000, 700), (1, 1), (3, 500)])
+def test_self_correlation_is_bounded_at_any_size(size):
+    assert correlations(noise(1, 4, *size), side=64).shape[-1] <= 1200
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        (lambda x: x.sum() * torch.nan, "^the faulty term"),
+        (lambda x: (x - x.detach()).sum().sqrt(), "^the gradient of the faulty term"),
+    ],
+)
+def test_a_value_that_is_not_finite_names_its_term(prior, formula, message):
+    guidance = Guidance((SelfCorrelationLoss(), Formula("faulty", formula)))
+    with pytest.raises(NonFiniteError, match=message):
+        restyle(photo(), guidance, prior, Sampling(steps=2, working_size=64))
+
+
+@pytest.mark.parametrize(("prompt", "cause"), [(" \n", "empty"), ("photo ", "source prompt")])
+def test_a_prompt_that_asks_for_nothing_is_refused(clip, prompt, cause):
+    with pytest.raises(InputError, match=cause):
+        StyleLoss(clip, prompt)
+
+
+@pytest.mark.parametrize("prompt", ["浮世絵", "{braces} %s", "oil " * 75], ids=len)
+def test_unusual_prompts_give_finite_terms(clip, prior, prompt):
+    terms = terms_of(StyleLoss(clip, prompt, Windows(1, 1), direction_weight=0), prior)
+    assert terms["patch match"].value.isfinite()

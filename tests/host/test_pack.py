@@ -1,0 +1,70 @@
+"""What a user meets in the editor: nodes, tooltips, help pages and workflows."""
+
+import json
+
+import pytest
+from support import ROOT
+from support.comfyui import workflow
+
+NODES = [
+    "GeoStyleApplyGuidance",
+    "GeoStyleContentLoss",
+    "GeoStyleExample",
+    "GeoStyleFAGSLoss",
+    "GeoStyleGeodesicAugmenter",
+    "GeoStyleGuidedSampler",
+    "GeoStyleLoadCLIP",
+    "GeoStyleLoadPrior",
+    "GeoStyleLoadVGG",
+    "GeoStylePreShapeLoss",
+    "GeoStyleSWCCrop",
+    "GeoStyleSurfacePreview",
+    "GeoStyleText",
+]
+WORKFLOWS = ["checkpoint_guided", "text_full", "text_paper", "text_quick"]
+
+
+@pytest.fixture(scope="module")
+def schemas(host):
+    return host.get("/object_info").json()
+
+
+def test_every_node_registers(schemas):
+    assert sorted(name for name in schemas if name.startswith("GeoStyle")) == NODES
+    assert [name for name in NODES if schemas[name]["experimental"]] == ["GeoStyleApplyGuidance"]
+
+
+@pytest.mark.parametrize("name", NODES)
+def test_every_input_has_a_tooltip_and_a_line_on_the_help_page(host, schemas, name):
+    page = host.get(f"/extensions/geodesic-style main/docs/{name}.md").text
+    for group in ("required", "optional"):
+        for input_name, (_, options) in schemas[name]["input"].get(group, {}).items():
+            assert options["tooltip"]
+            assert f"`{input_name}`" in page
+
+
+def test_loaders_list_only_weight_files(schemas):
+    options = schemas["GeoStyleLoadPrior"]["input"]["required"]["name"][1]["options"]
+    assert options == ["built-in", "256x256_diffusion_uncond.pt"]
+
+
+def test_the_workflows_are_offered_as_templates(host):
+    assert sorted(host.get("/workflow_templates").json()["geodesic-style main"]) == WORKFLOWS
+    assert all((ROOT / f"workflows/{name}.jpg").exists() for name in WORKFLOWS)
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_an_editor_workflow_is_its_api_twin(schemas, name):
+    editor = json.loads((ROOT / f"workflows/{name}.json").read_text(encoding="utf-8"))
+    links = {link[0]: [str(link[1]), link[2]] for link in editor["links"]}
+    nodes = {str(each["id"]): each for each in editor["nodes"] if each["type"] != "MarkdownNote"}
+    api = workflow(name)
+    assert nodes.keys() == api.keys()
+    for number, each in nodes.items():
+        wired = {slot["name"]: links[slot["link"]] for slot in each["inputs"] if slot["link"]}
+        widgets = [
+            key for key in schemas[each["type"]]["input_order"]["required"] if key not in wired
+        ]
+        values = [value for value in each.get("widgets_values", []) if value != "fixed"]
+        assert each["type"] == api[number]["class_type"]
+        assert {**wired, **dict(zip(widgets, values, strict=True))} == api[number]["inputs"]

@@ -1,0 +1,114 @@
+"""A real ComfyUI on loopback, and a client for it."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import requests
+import websocket
+
+from geodesic_style.imaging.files import read_picture
+
+from . import ROOT
+
+COMFYUI = (ROOT / os.environ.get("COMFYUI_DIR", ".host/ComfyUI")).resolve()
+PATIENCE = 600  # seconds; only a hang takes this long
+
+
+def workflow(name):
+    return json.loads((ROOT / f"workflows/api/{name}.json").read_text(encoding="utf-8"))
+
+
+def node(class_type, **inputs):
+    return {"class_type": class_type, "inputs": inputs}
+
+
+def inputs_of(graph, class_type):
+    (found,) = (each["inputs"] for each in graph.values() if each["class_type"] == class_type)
+    return found
+
+
+def scale_example(graph, width, height):
+    """Put an Image Scale between the example picture, node 1, and everything that it feeds."""
+    scale = {"upscale_method": "area", "width": width, "height": height, "crop": "center"}
+    graph["example"], graph["1"] = graph["1"], node("ImageScale", image=["example", 0], **scale)
+
+
+class Failed(Exception):
+    pass
+
+
+class Host:
+    def __init__(self, port, folder):
+        self.address, self.folder = f"127.0.0.1:{port}", folder
+        self.http = requests.Session()
+        self.http.trust_env = False
+
+    def get(self, path):
+        return self.http.get(f"http://{self.address}{path}", timeout=PATIENCE)
+
+    def post(self, path, body):
+        return self.http.post(f"http://{self.address}{path}", json=body, timeout=PATIENCE)
+
+    def run(self, graph, on_message=lambda message: None):
+        """Queue `graph` and return its outputs by node. Previews are passed on as bytes."""
+        url = f"ws://{self.address}/ws?clientId=tests"
+        events = websocket.create_connection(url, PATIENCE, http_no_proxy=["127.0.0.1"])
+        try:
+            reply = self.post("/prompt", {"prompt": graph, "client_id": "tests"}).json()
+            if reply.get("error") or reply["node_errors"]:
+                raise Failed(reply)
+            while True:
+                message = events.recv()
+                on_message(message := json.loads(message) if isinstance(message, str) else message)
+                if isinstance(message, dict) and message["data"] == {
+                    "node": None,
+                    "prompt_id": reply["prompt_id"],
+                }:
+                    break
+        finally:
+            events.close()
+        record = self.get(f"/history/{reply['prompt_id']}").json()[reply["prompt_id"]]
+        if record["status"]["status_str"] != "success":
+            kind, details = record["status"]["messages"][-1]
+            trace = "".join(details.get("traceback", []))
+            raise Failed(f"{kind}: {details.get('exception_message')}\n{trace}")
+        return record["outputs"]
+
+    def picture(self, output, index=0):
+        file = output["images"][index]
+        return read_picture(self.folder / file["type"] / file["subfolder"] / file["filename"])
+
+    def census(self):
+        """What the probe pack sees inside the server."""
+        return self.run({"1": node("ProbeCensus", nonce=time.time_ns() % 2**31)})["1"]["census"][0]
+
+    def free(self):
+        self.post("/free", {"unload_models": True, "free_memory": True})
+        self.census()  # the server frees between prompts
+
+
+@contextmanager
+def serving(folder: Path):
+    """Run ComfyUI with its packs, models and outputs under `folder`."""
+    assert (COMFYUI / "main.py").exists(), f"no ComfyUI in {COMFYUI}: `make test` fetches one"
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        host = Host(port := free.getsockname()[1], folder)
+    command = [sys.executable, "main.py", "--cpu", "--disable-api-nodes", "--listen", "127.0.0.1"]
+    command += [f"--port={port}", f"--base-directory={folder}", "--database-url=sqlite:///:memory:"]
+    with (log := folder / "server.log").open("w") as file:
+        server = subprocess.Popen(command, cwd=COMFYUI, stdout=file, stderr=subprocess.STDOUT)
+    try:
+        deadline = time.monotonic() + PATIENCE
+        while "To see the GUI" not in log.read_text(errors="replace"):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.3)
+        yield host
+    finally:
+        server.kill()
+        server.wait()

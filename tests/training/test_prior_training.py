@@ -1,0 +1,62 @@
+import logging
+from dataclasses import replace
+
+import pytest
+import torch
+from support.pictures import photo
+
+from geodesic_style.fagstyle.priors import load_prior
+from geodesic_style.imaging.examples import EXAMPLES
+from geodesic_style.imaging.files import write_picture
+from geodesic_style.runtime.errors import InputError
+from geodesic_style.training.folders import RandomCrops, find_pictures
+from geodesic_style.training.loop import Recipe, train
+from geodesic_style.training.prior import PriorObjective
+
+RECIPE = Recipe(steps=6, batch=2, crop=32, learning_rate=2e-3, seed=0)
+
+
+def run(folder, recipe=RECIPE, on_step=lambda step, losses: None):
+    data = RandomCrops(list(EXAMPLES.values()), recipe.crop, recipe.seed)
+    options = {"pictures": len(EXAMPLES), "device": torch.device("cpu"), "save_every": 2}
+    return train(PriorObjective(recipe), data, recipe, folder, on_step=on_step, **options)
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    def kill(step, losses):
+        if step == 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "broken", on_step=kill)
+    steps = []
+    resumed = run(tmp_path / "broken", on_step=lambda step, losses: steps.append(step))
+    assert steps == [3, 4, 5, 6]
+    ours, unbroken = (load_prior(path).state_dict() for path in (resumed, run(tmp_path / "whole")))
+    torch.testing.assert_close(ours, unbroken, atol=0, rtol=0)
+
+
+def test_a_run_may_be_lengthened_and_not_otherwise_changed(tmp_path):
+    run(tmp_path, replace(RECIPE, steps=2))
+    with pytest.raises(InputError, match="seed 0"):
+        run(tmp_path, replace(RECIPE, seed=1))
+    run(tmp_path, replace(RECIPE, steps=3))
+    assert len((tmp_path / "losses.csv").read_text().splitlines()) == 1 + 3
+
+
+def test_the_loss_falls(tmp_path):
+    values = []
+    run(tmp_path, replace(RECIPE, steps=40), lambda _, losses: values.append(losses["denoising"]))
+    assert sum(values[-10:]) < 0.8 * sum(values[:10])
+
+
+def test_unusable_files_are_named_counted_and_skipped(tmp_path, caplog):
+    write_picture(photo(), good := tmp_path / "deep/er/good.JPG")
+    write_picture(photo(8, 8), tmp_path / "tiny.png")
+    (tmp_path / "notes.txt").write_text("not a picture")
+    (tmp_path / "corrupt.jpg").write_bytes(good.read_bytes()[:900])
+    with caplog.at_level(logging.INFO, "geodesic_style"):
+        assert find_pictures([tmp_path], least_side=32) == [good]
+    assert all(
+        part in caplog.text for part in ("tiny.png", "notes.txt", "corrupt.jpg", "skipped 3")
+    )
