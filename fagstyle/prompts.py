@@ -7,7 +7,7 @@ from ..backbones.clip import Clip, check_prompt, fits, same_prompt
 from ..runtime.errors import InputError
 
 SOURCE_PROMPT = "Photo"
-TEMPLATES = ("{}", "an artwork in the style of {}", "a detail of {}", "{}, texture")
+TEMPLATES = ("{}", "{}", "an artwork in the style of {}")  # the bare prompt counts twice
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
 STRAY_SUBJECTS = ("a face", "eyes", "text, letters, a signature")
 

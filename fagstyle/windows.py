@@ -42,7 +42,7 @@ class Windows:
         # A strip beyond 2:1 gets the windows of a 2:1 picture of its area, or there would be more
         # of them than a run can visit.
         short = max(min(size), math.sqrt(size[0] * size[1] / 2))
-        return min(2 * short / (self.across + 1), min(size))
+        return min(2 * short / (self.across + 1), float(min(size)))
 
     def grid(self, size: Size) -> Tensor:
         """Squares that cover every pixel, as rows of (centre x, centre y, side) in pixels."""

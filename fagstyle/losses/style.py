@@ -18,8 +18,8 @@ from ..prompts import SOURCE_PROMPT, check_prompts, stray_directions, style_embe
 from ..windows import Surface, Warp, Windows, coverage, cut
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 
-PATCH = Weight(tuned=1.0, paper=20000)
-SURFACE = Weight(tuned=1.0, paper=20000)
+MATCH = Weight(tuned=2.2, paper=20000)
+DIRECTION = Weight(tuned=0.4, paper=20000)
 STRAYS = 12.0
 PAPER_WARP = Warp(degrees=15, shift=0.1, perspective=0.7)
 WARP = Warp(degrees=20, shift=0.12, perspective=0.25)
@@ -76,6 +76,8 @@ class StyleLoss(Loss):
 class _StyleTerms:
     def __init__(self, loss: StyleLoss, run: Run) -> None:
         self.loss, self.run, self.views = loss, run, _Views(loss.clip, loss.windows, run)
+        self.match_weight = loss.match_weight * MATCH.of(run)
+        self.direction_weight = loss.direction_weight * DIRECTION.of(run)
         self.text, self.source_text = loss.clip.embed_texts([loss.prompt, loss.source_prompt])
         if not run.paper:
             self.text = style_embedding(loss.clip, loss.prompt)
@@ -84,7 +86,7 @@ class _StyleTerms:
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
         sets = self.views.next_squares()
         ours, theirs = self.views.embed_result(result, sets), None
-        if source is not None and self.loss.direction_weight:
+        if source is not None and self.direction_weight:
             theirs = self.views.embed_source(source, sets)
         terms = self._patch_terms(ours, theirs)
         if shape := self.loss.windows.surface:
@@ -92,40 +94,37 @@ class _StyleTerms:
         return terms
 
     def _patch_terms(self, ours: list[Tensor], theirs: list[Tensor] | None) -> dict[str, Term]:
-        loss, weight = self.loss, PATCH.of(self.run)
-
         def term(values: Iterable[Tensor], weight: float) -> Term:
             shared = [value * share for value, share in zip(values, self.views.shares, strict=True)]
             return Term(torch.stack(shared).sum(), weight)
 
         terms = {}
-        if loss.match_weight:
+        if self.match_weight:
             values = (distance(views, self.text).square().mean() / 2 for views in ours)
-            terms["patch match"] = term(values, loss.match_weight * weight)
+            terms["patch match"] = term(values, self.match_weight)
         if theirs is None:
             return terms
         changes = [after - before for after, before in zip(ours, theirs, strict=True)]
         values = (direction_loss(change, self.text - self.source_text) for change in changes)
-        terms["patch direction"] = term(values, loss.direction_weight * weight)
+        terms["patch direction"] = term(values, self.direction_weight)
         if not self.run.paper:  # faces and lettering should neither appear nor vanish
             values = ((change @ self.strays.T).square().sum(1).mean() for change in changes)
-            terms["stray subjects"] = term(values, loss.direction_weight * STRAYS)
+            terms["stray subjects"] = term(values, self.loss.direction_weight * STRAYS)
         return terms
 
     def _surface_terms(
         self, shape: Surface, ours: Tensor, theirs: Tensor | None
     ) -> dict[str, Term]:
         """L_pc and L_pd."""
-        loss, weight = self.loss, SURFACE.of(self.run)
         blends = dirichlet(shape.samples, len(ours), shape.concentration, self.run.random).to(ours)
         points, terms = surface(project(ours), blends), {}
-        if loss.match_weight:
+        if self.match_weight:
             value = distance(points, project(self.text)).mean()
-            terms["surface match"] = Term(value, loss.match_weight * weight)
+            terms["surface match"] = Term(value, self.match_weight)
         if theirs is not None:
             change = points - surface(project(theirs), blends)
             value = direction_loss(change, project(self.text) - project(self.source_text))
-            terms["surface direction"] = Term(value, loss.direction_weight * weight)
+            terms["surface direction"] = Term(value, self.direction_weight)
         return terms
 
 

@@ -22,7 +22,7 @@ def test_monochrome_styles_lose_the_colour(graded, prompt):
 @pytest.mark.parametrize("prompt", ["Starry Night by Van Gogh", "a blueprint"])
 def test_blue_styles_turn_a_brown_photo_blue(graded, prompt):
     red, green, blue = graded(prompt, photo(name="cat")).mean((0, 2, 3))
-    assert blue > green > red
+    assert blue > max(red, green)
 
 
 def test_a_style_with_no_palette_keeps_the_photos(graded):

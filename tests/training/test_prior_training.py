@@ -14,11 +14,13 @@ from geodesic_style.training.loop import Recipe, train
 from geodesic_style.training.prior import PriorObjective
 
 RECIPE = Recipe(steps=6, batch=2, crop=32, learning_rate=2e-3, seed=0)
+LONGER = replace(RECIPE, steps=100, batch=4)
 
 
 def run(folder, recipe=RECIPE, on_step=lambda step, losses: None):
     data = RandomCrops(list(EXAMPLES.values()), recipe.crop, recipe.seed)
-    options = {"pictures": len(EXAMPLES), "device": torch.device("cpu"), "save_every": 2}
+    every = 1 + recipe.steps // 4
+    options = {"pictures": len(EXAMPLES), "device": torch.device("cpu"), "save_every": every}
     return train(PriorObjective(recipe), data, recipe, folder, on_step=on_step, **options)
 
 
@@ -44,10 +46,13 @@ def test_a_run_may_be_lengthened_and_not_otherwise_changed(tmp_path):
     assert len((tmp_path / "losses.csv").read_text().splitlines()) == 1 + 3
 
 
-def test_the_loss_falls(tmp_path):
-    values = []
-    run(tmp_path, replace(RECIPE, steps=40), lambda _, losses: values.append(losses["denoising"]))
-    assert sum(values[-10:]) < 0.8 * sum(values[:10])
+def test_training_lowers_the_error_on_a_whole_picture(tmp_path):
+    clean, sigma = photo() * 2 - 1, torch.tensor([0.5])
+    noisy = clean + sigma * torch.randn(clean.shape, generator=torch.Generator())
+    untrained, trained = PriorObjective(RECIPE).prior, load_prior(run(tmp_path, LONGER))
+    assert torch.dist(trained(noisy, sigma), clean) < 0.9 * torch.dist(
+        untrained(noisy, sigma), clean
+    )
 
 
 def test_unusable_files_are_named_counted_and_skipped(tmp_path, caplog):
