@@ -57,7 +57,7 @@ def scatter(groups: Mapping[str, Sequence[Point]], caption: str, side: int = 640
 
 
 def with_squares(picture: Tensor, squares: Sequence[Point]) -> Tensor:
-    """`picture` with squares (centre x, centre y, side) drawn a little small, to tell them apart."""
+    """Outline squares (centre x, centre y, side), a little small to tell them apart."""
     image = to_pil(picture)
     draw = ImageDraw.Draw(image)
     for i, (x, y, side) in enumerate(squares):

@@ -36,10 +36,10 @@ def fit_palette(
 ) -> Checkpoint:
     require_range("samples", samples, 2, 10**6)
     random, device = stream(seed, "palette"), next(clip.parameters()).device
-    order = torch.randperm(len(pictures), generator=random)
-    embeddings, colours = [], []
+    order = torch.randperm(len(pictures), generator=random).tolist()
+    embeddings, colours = list[Tensor](), list[Tensor]()
     for indices in torch.arange(samples).split(clip.batch):
-        originals = (read_picture(pictures[order[i % len(order)]])[:, :3] for i in indices)
+        originals = (read_picture(pictures[order[i % len(order)]])[:, :3] for i in indices.tolist())
         batch = [recoloured(resize(p, (SIDE, SIDE)).clamp(0, 1), random) for p in originals]
         embeddings.append(clip.embed_pictures(torch.cat(batch).to(device)).cpu())
         colours.extend(map(statistics, batch))

@@ -1,7 +1,7 @@
 """OpenAI's ADM UNet (Dhariwal and Nichol 2021), with the attribute names of its weight files."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, islice, takewhile
@@ -17,7 +17,7 @@ from .base import Estimate, Prior
 
 HEAD_WIDTH = 64
 FEATURE_BLOCKS = (0, 2, 5, 8, 11)
-RESAMPLERS = {
+RESAMPLERS: dict[str, Callable[[Tensor], Tensor]] = {
     "same": lambda x: x,
     "down": partial(F.avg_pool2d, kernel_size=2),
     "up": partial(F.interpolate, scale_factor=2),
@@ -108,7 +108,7 @@ class ADMPrior(Prior):
         super().__init__()
         self.config = config
         self.side_multiple = 2 ** (len(config.widths) - 1)
-        self.bytes_per_pixel = 400 * config.base
+        self.bytes_per_pixel = 420 * config.base
         time = 4 * config.base
         self.time_embed = nn.Sequential(
             nn.Linear(config.base, time), nn.SiLU(), nn.Linear(time, time)

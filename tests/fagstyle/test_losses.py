@@ -27,18 +27,22 @@ WEIGHTS = {
 TERMS = sorted(set.union(*WEIGHTS.values()))
 
 
+PULLING = ["patch direction", "patch match", "surface direction", "surface match"]
+FAINT = dict.fromkeys(PULLING, 0.01)
+
+
 @dataclass(frozen=True)
-class Raised(Loss):
-    """`loss`, with 30 times the weight on one of its terms and the same random draws."""
+class Reweighted(Loss):
+    """`loss`, with factors on the weights of single terms and the same random draws."""
 
     loss: Loss
-    term: str
+    factors: dict
     title = property(lambda self: self.loss.title)
 
     def start(self, run):
         evaluate = self.loss.start(run)
         return lambda *views: {
-            name: term._replace(weight=term.weight * (30 if name == self.term else 1))
+            name: term._replace(weight=term.weight * self.factors.get(name, 1))
             for name, term in evaluate(*views).items()
         }
 
@@ -49,15 +53,20 @@ def chain(clip, vgg):
     return (replace(style, windows=FEW), *others)
 
 
-def final_values(chain, prior, raised):
-    guidance = Guidance(tuple(Raised(loss, raised) for loss in chain))
+def final_values(chain, prior, factors):
+    guidance = Guidance(tuple(Reweighted(loss, factors) for loss in chain))
     result = restyle(photo(*SIZE), guidance, prior, Sampling(steps=7, working_size=96))
     return {name: sum(values[-2:]) for name, values in result.histories[0].items()}
 
 
 @pytest.fixture(scope="module")
 def usual(chain, prior):
-    return final_values(chain, prior, None)
+    return final_values(chain, prior, {})
+
+
+@pytest.fixture(scope="module")
+def faint(chain, prior):
+    return final_values(chain, prior, FAINT)
 
 
 def terms_of(loss, prior, paper=False):
@@ -70,11 +79,17 @@ def test_every_term_is_active_by_default(usual):
     assert min(usual.values()) > 0
 
 
-@pytest.mark.parametrize("term", TERMS)
-def test_raising_a_weight_clearly_lowers_its_term(chain, prior, usual, term):
-    # An angle to a text cannot fall far: no picture comes within 60 degrees of one.
-    least_gain = 0.01 if "match" in term else 0.05 if "direction" in term else 0.15
-    assert final_values(chain, prior, term)[term] < usual[term] * (1 - least_gain)
+@pytest.mark.parametrize("term", [term for term in TERMS if term not in PULLING])
+def test_raising_a_holding_weight_clearly_lowers_its_term(chain, prior, usual, term):
+    assert final_values(chain, prior, {term: 30})[term] < 0.8 * usual[term]
+
+
+@pytest.mark.parametrize("term", PULLING)
+def test_raising_a_pulling_weight_clearly_lowers_its_term(chain, prior, faint, term):
+    """At their defaults these terms take most of the normalised step, so they start lower."""
+    # A match is an angle to a text, which no picture comes near, so it cannot fall as far.
+    least_gain = 0.02 if "match" in term else 0.06
+    assert final_values(chain, prior, FAINT | {term: 3})[term] < (1 - least_gain) * faint[term]
 
 
 @pytest.mark.parametrize("weight", WEIGHTS)

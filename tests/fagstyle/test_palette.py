@@ -19,10 +19,14 @@ def test_monochrome_styles_lose_the_colour(graded, prompt):
     assert split(graded(prompt))[1].abs().mean() < 0.25 * split(WARM)[1].abs().mean()
 
 
-@pytest.mark.parametrize("prompt", ["Starry Night by Van Gogh", "a blueprint"])
-def test_blue_styles_turn_a_brown_photo_blue(graded, prompt):
-    red, green, blue = graded(prompt, photo(name="cat")).mean((0, 2, 3))
-    assert blue > max(red, green)
+@pytest.mark.parametrize(("prompt", "channel"), [("Picasso blue period", 2), ("green ink", 1)])
+def test_a_named_colour_replaces_the_photos(graded, prompt, channel):
+    assert graded(prompt).mean((0, 2, 3)).argmax() == channel
+
+
+def test_the_default_model_knows_that_starry_night_is_blue(clip):
+    red, green, blue = grade_for(clip, "Starry Night by Van Gogh", WARM)(WARM).mean((0, 2, 3))
+    assert blue > green > red
 
 
 def test_a_style_with_no_palette_keeps_the_photos(graded):

@@ -35,7 +35,7 @@ def test_each_latent_is_drawn_to_its_own_source(prior):
 
 
 def test_a_source_of_another_shape_is_refused(prior):
-    with pytest.raises(InputError, match="192x96.*64x64"):
+    with pytest.raises(InputError, match=r"192x96.*64x64"):
         Steerer(Steering(PIXEL, prior, photo(96, 192)), decode, 0)(torch.zeros(1, 3, 8, 8), 1)
 
 

@@ -35,8 +35,8 @@ def test_every_node_registers(schemas):
 
 
 @pytest.mark.parametrize("name", NODES)
-def test_every_input_has_a_tooltip_and_a_line_on_the_help_page(host, schemas, name):
-    page = host.get(f"/extensions/geodesic-style main/docs/{name}.md").text
+def test_every_input_has_a_tooltip_and_a_line_on_the_help_page(schemas, name):
+    page = (ROOT / f"web/docs/{name}.md").read_text(encoding="utf-8")
     for group in ("required", "optional"):
         for input_name, (_, options) in schemas[name]["input"].get(group, {}).items():
             assert options["tooltip"]
