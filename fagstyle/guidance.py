@@ -41,6 +41,11 @@ class Guidance:
         """The first palette that the chain asks for."""
         return next(filter(None, (loss.grade(source) for loss in self.losses)), Grade())
 
+    def delicate(self, source: Tensor) -> Tensor:
+        """The first map of delicate places that the chain offers."""
+        maps = (loss.delicate(source) for loss in self.losses)
+        return next((each for each in maps if each is not None), torch.zeros_like(source[:, :1]))
+
 
 def text_guidance(prompt: str, clip: Clip, vgg: Vgg, paper: bool = False) -> Guidance:
     """Every term of the method at its default weight. The paper takes all 49 windows a step."""

@@ -1,5 +1,8 @@
 """From words to directions in CLIP's space."""
 
+from collections.abc import Sequence
+
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -7,9 +10,10 @@ from ..backbones.clip import Clip, check_prompt, fits, same_prompt
 from ..runtime.errors import InputError
 
 SOURCE_PROMPT = "Photo"
-TEMPLATES = ("{}", "{}", "an artwork in the style of {}")  # the bare prompt counts twice
+DETAIL_TEMPLATES = ("{}", "an artwork in the style of {}", "a detail of {}", "{}, texture")
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
-STRAY_SUBJECTS = ("a face", "eyes", "text, letters, a signature")
+STRAY_TEMPLATES = ("a face, {}", "an eye, {}", "lips, {}", "written words, {}")
+HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a background, {}")
 
 
 def check_prompts(prompt: str, source_prompt: str = SOURCE_PROMPT) -> None:
@@ -22,18 +26,22 @@ def check_prompts(prompt: str, source_prompt: str = SOURCE_PROMPT) -> None:
         raise InputError(f"the prompt {prompt!r} is the source prompt, so it asks for no change")
 
 
-def style_embedding(clip: Clip, prompt: str) -> Tensor:
-    """The prompt read as a manner and not as a thing to draw: its mean over `TEMPLATES`."""
-    phrases = [phrase for template in TEMPLATES if fits(phrase := template.format(prompt))]
-    return F.normalize(clip.embed_texts(phrases).mean(0), dim=0)
+def _reading(clip: Clip, templates: Sequence[str], prompt: str) -> Tensor:
+    """The mean embedding of `prompt` in `templates`, which a very long one has no room for."""
+    phrases = [template.format(prompt) for template in templates]
+    return clip.embed_texts([phrase if fits(phrase) else prompt for phrase in phrases]).mean(0)
+
+
+def detail_embedding(clip: Clip, prompt: str) -> Tensor:
+    return F.normalize(_reading(clip, DETAIL_TEMPLATES, prompt), dim=0)
 
 
 def neutral_embedding(clip: Clip) -> Tensor:
     return clip.embed_texts(NEUTRAL_PROMPTS).mean(0)
 
 
-def stray_directions(clip: Clip, wanted: Tensor) -> Tensor:
-    """Unit vectors [N, D] towards what CLIP likes to draw unasked, at right angles to `wanted`."""
-    directions = clip.embed_texts(STRAY_SUBJECTS) - neutral_embedding(clip)
-    wanted = F.normalize(wanted, dim=0)
-    return F.normalize(directions - (directions @ wanted)[:, None] * wanted, dim=1)
+def stray_directions(clip: Clip, prompt: str) -> Tensor:
+    """Unit vectors [N, D] from the style alone to things that CLIP likes to draw in it unasked."""
+    plain = _reading(clip, HARMLESS_TEMPLATES, prompt)
+    strays = torch.stack([_reading(clip, [template], prompt) for template in STRAY_TEMPLATES])
+    return F.normalize(strays - plain, dim=1)

@@ -22,6 +22,7 @@ from .samplers import anchored, paper
 
 MODES = ("auto", "anchored", "paper")
 MAX_STRENGTH = 3.0
+RESTRAINT = 0.5  # the share of the strength that delicate places are spared
 MIN_STEPS, MAX_STEPS = 2, 400
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
 
@@ -109,11 +110,12 @@ def _restyle_frame(
         estimates = paper.sample(prior, source * 2 - 1, objective, strength, steps, random)
     else:
         grade = guidance.grade(source).scaled(min(strength, 1))
+        pressure = strength * (1 - RESTRAINT * guidance.delicate(source))
         full, source = grade(full), grade(source)
         start = anchored.simplify(prior, source * 2 - 1, min(strength, 1) * guidance.boldness)
         objective = Objective(guidance, prior, _coarse(size, prior), False, sampling.seed)
         colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
-        estimates = anchored.sample(prior, start, objective, strength, steps, random, colour)
+        estimates = anchored.sample(prior, start, objective, pressure, steps, random, colour)
 
     for estimate in estimates:
         require_finite(estimate, "the picture that the prior predicts")

@@ -84,5 +84,9 @@ class Loss(ABC):
         """The colours that this loss wants `source`, in 0..1, to start from."""
         return None
 
+    def delicate(self, source: Tensor) -> Tensor | None:
+        """A map [1, 1, H, W] in 0..1 of where in `source` this loss should tread lightly."""
+        return None
+
     @abstractmethod
     def start(self, run: Run) -> Evaluate: ...

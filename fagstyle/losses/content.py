@@ -13,9 +13,9 @@ from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 
 POSITIONS = 256
 TEMPERATURE = 0.07
-ZECON = Weight(tuned=0.05, paper=1000)
-VGG = Weight(tuned=0.04, paper=1000)
-PIXEL = Weight(tuned=1.5, paper=100)
+ZECON = Weight(tuned=0.08, paper=1000)
+VGG = Weight(tuned=0.1, paper=1000)
+PIXEL = Weight(tuned=2.5, paper=100)
 
 
 def info_nce(queries: Tensor, keys: Tensor) -> Tensor:

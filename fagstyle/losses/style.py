@@ -12,19 +12,20 @@ from ...imaging.colour import Grade
 from ...imaging.filters import blur
 from ...imaging.sizes import resize, size_of
 from ...runtime.errors import require_range
+from ..faces import face_map
 from ..geometry import dirichlet, distance, project, surface
 from ..palette import grade_for
-from ..prompts import SOURCE_PROMPT, check_prompts, stray_directions, style_embedding
+from ..prompts import SOURCE_PROMPT, check_prompts, detail_embedding, stray_directions
 from ..windows import Surface, Warp, Windows, coverage, cut
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 
 MATCH = Weight(tuned=2.2, paper=20000)
 DIRECTION = Weight(tuned=0.4, paper=20000)
-STRAYS = 12.0
+STRAYS = 20.0
 PAPER_WARP = Warp(degrees=15, shift=0.1, perspective=0.7)
 WARP = Warp(degrees=20, shift=0.12, perspective=0.25)
 # Larger views give the style its larger shapes. They are warped less, and each set has a weight.
-WIDE_VIEWS = {Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.5}
+WIDE_VIEWS = {Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8}
 WIDE_WARP = Warp(degrees=5, shift=0.05, perspective=0.15)
 NOISE = 0.1  # the most that is added to a view: it hides what is too faint for the eye from CLIP
 
@@ -69,6 +70,9 @@ class StyleLoss(Loss):
         amount = self.palette * self.boldness
         return grade_for(self.clip, self.prompt, source).scaled(amount) if amount else None
 
+    def delicate(self, source: Tensor) -> Tensor | None:
+        return face_map(self.clip, source) if self.boldness else None
+
     def start(self, run: Run) -> Evaluate:
         return _StyleTerms(self, run) if self.boldness else lambda result, source: {}
 
@@ -79,9 +83,10 @@ class _StyleTerms:
         self.match_weight = loss.match_weight * MATCH.of(run)
         self.direction_weight = loss.direction_weight * DIRECTION.of(run)
         self.text, self.source_text = loss.clip.embed_texts([loss.prompt, loss.source_prompt])
-        if not run.paper:
-            self.text = style_embedding(loss.clip, loss.prompt)
-            self.strays = stray_directions(loss.clip, self.text - self.source_text)
+        self.targets = [self.text for _ in self.views.shares]
+        if not run.paper:  # a window should show the style's texture, and not a whole work in it
+            self.text = self.targets[0] = detail_embedding(loss.clip, loss.prompt)
+            self.strays = stray_directions(loss.clip, loss.prompt)
 
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
         sets = self.views.next_squares()
@@ -100,15 +105,15 @@ class _StyleTerms:
 
         terms = {}
         if self.match_weight:
-            values = (distance(views, self.text).square().mean() / 2 for views in ours)
+            values = (angles.square().mean() / 2 for angles in map(distance, ours, self.targets))
             terms["patch match"] = term(values, self.match_weight)
         if theirs is None:
             return terms
         changes = [after - before for after, before in zip(ours, theirs, strict=True)]
-        values = (direction_loss(change, self.text - self.source_text) for change in changes)
-        terms["patch direction"] = term(values, self.direction_weight)
-        if not self.run.paper:  # faces and lettering should neither appear nor vanish
-            values = ((change @ self.strays.T).square().sum(1).mean() for change in changes)
+        wanted = [target - self.source_text for target in self.targets]
+        terms["patch direction"] = term(map(direction_loss, changes, wanted), self.direction_weight)
+        if not self.run.paper:  # no face or lettering should appear where there was none
+            values = ((change @ self.strays.T).relu().square().sum(1).mean() for change in changes)
             terms["stray subjects"] = term(values, self.loss.direction_weight * STRAYS)
         return terms
 

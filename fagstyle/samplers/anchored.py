@@ -17,13 +17,13 @@ from ..schedule import alpha_bar, sigma, spaced
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
 SIMPLIFYING_TIMESTEP = 50
 TUNED_STEPS = 25
-STEP = 0.04
+STEP = 0.038
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
 CHROMA_GAIN = 0.8
 # A good prior wipes strokes off plain surfaces. Given more noise than it is told of, it sees
 # texture everywhere and keeps them. The last steps are honest, so that no grain stays.
-EXTRA_NOISE, HONEST_BELOW = 1.25, 0.2
+EXTRA_NOISE, HONEST_BELOW = 1.14, 0.2
 FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
 
 
@@ -56,19 +56,22 @@ def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
 
 def evened(direction: Tensor, change: Tensor) -> Tensor:
     """Press hardest where least has changed, or faces and edges would take all of the style."""
-    return unit(direction / (local_power(change) + 0.2).sqrt())
+    return unit(direction / (local_power(change) + 0.4).sqrt())
 
 
 def sample(
     prior: Prior,
     source: Tensor,
     objective: Objective,
-    strength: float,
+    strength: Tensor,
     steps: int,
     random: torch.Generator,
     colourfulness: float = 1.0,
 ) -> Iterator[Tensor]:
-    """Yields `steps` pictures of the size of `source`. Noisy steps run at the objective's size."""
+    """Yields `steps` pictures of the size of `source`. Noisy steps run at the objective's size.
+
+    `strength` [1, 1, H, W] scales the step at each place.
+    """
     falling = spaced(steps, LAST_TIMESTEP, FIRST_TIMESTEP)[::-1]
     coarse = resize(source, objective.size)
     reference = objective.view(coarse)
@@ -90,5 +93,6 @@ def sample(
             (gradient,) = torch.autograd.grad(change, difference, pull)
             momentum = MOMENTUM * momentum + smooth(gradient, anchor + change, colourfulness)
             mean = torch.lerp(change, difference, (sigma(following) / level) ** 2)
-            difference = mean - step_size * level**0.5 * evened(momentum, change)
+            step = resize(step_size, size_of(anchor)) * level**0.5
+            difference = mean - step * evened(momentum, change)
         yield source + resize(change.detach(), size_of(source))
