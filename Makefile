@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-export COMFYUI_DIR ?= .host/ComfyUI
+ifndef COMFYUI_DIR
+export COMFYUI_DIR := .host/ComfyUI
+PINNED_HOST := .host/ComfyUI/requirements.txt
+endif
 
 .PHONY: demo test test-full lint
 
@@ -31,7 +34,7 @@ lint: .venv/dev-installed
 	$(BIN)/pip install -e ".[dev]"
 	touch $@
 
-.venv/host-installed: .venv/dev-installed $(COMFYUI_DIR)/requirements.txt
+.venv/host-installed: .venv/dev-installed $(PINNED_HOST)
 	grep -v workflow-templates "$(COMFYUI_DIR)/requirements.txt" > .venv/host-requirements.txt
 	$(BIN)/pip install -r .venv/host-requirements.txt
 	touch $@

@@ -48,8 +48,12 @@ class Clip(nn.Module):
         """Unit vectors [N, 512]."""
         for text in texts:
             check_prompt(text)
-        tokens = _tokenizer()(list(texts)).to(self.net.logit_scale.device)
-        return self.net.encode_text(tokens, normalize=True)
+        net, tokens = self.net, _tokenizer()(list(texts))
+        ends = tokens.argmax(1)  # the end mark is the highest token
+        used = int(ends.max()) + 1  # attention is causal, so the padding after it can be left out
+        x = net.token_embedding(tokens[:, :used].to(net.logit_scale.device))
+        x = net.transformer(x + net.positional_embedding[:used], net.attn_mask[:used, :used])
+        return F.normalize(net.ln_final(x[torch.arange(len(x)), ends]) @ net.text_projection, dim=1)
 
     def embed_pictures(self, pictures: Tensor) -> Tensor:
         """[N, 3, 224, 224] in 0..1 -> unit vectors [N, 512]."""

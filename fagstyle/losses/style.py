@@ -7,27 +7,20 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...backbones.clip import SIDE, Clip
+from ...backbones.clip import Clip
 from ...imaging.colour import Grade
-from ...imaging.filters import blur
-from ...imaging.sizes import resize, size_of
 from ...runtime.errors import require_range
 from ..faces import face_map
 from ..geometry import dirichlet, distance, project, surface
 from ..palette import grade_for
 from ..prompts import SOURCE_PROMPT, check_prompts, detail_embedding, stray_directions
-from ..windows import Surface, Warp, Windows, coverage, cut
+from ..windows import Surface, Windows
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+from .patches import Patches
 
 MATCH = Weight(tuned=2.2, paper=20000)
 DIRECTION = Weight(tuned=0.4, paper=20000)
 STRAYS = 20.0
-PAPER_WARP = Warp(degrees=15, shift=0.1, perspective=0.7)
-WARP = Warp(degrees=20, shift=0.12, perspective=0.25)
-# Larger views give the style its larger shapes. They are warped less, and each set has a weight.
-WIDE_VIEWS = {Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8}
-WIDE_WARP = Warp(degrees=5, shift=0.05, perspective=0.15)
-NOISE = 0.1  # the most that is added to a view: it hides what is too faint for the eye from CLIP
 
 
 def direction_loss(change: Tensor, wanted: Tensor) -> Tensor:
@@ -79,20 +72,20 @@ class StyleLoss(Loss):
 
 class _StyleTerms:
     def __init__(self, loss: StyleLoss, run: Run) -> None:
-        self.loss, self.run, self.views = loss, run, _Views(loss.clip, loss.windows, run)
+        self.loss, self.run, self.patches = loss, run, Patches(loss.clip, loss.windows, run)
         self.match_weight = loss.match_weight * MATCH.of(run)
         self.direction_weight = loss.direction_weight * DIRECTION.of(run)
         self.text, self.source_text = loss.clip.embed_texts([loss.prompt, loss.source_prompt])
-        self.targets = [self.text for _ in self.views.shares]
+        self.targets = [self.text for _ in self.patches.shares]
         if not run.paper:  # a window should show the style's texture, and not a whole work in it
             self.text = self.targets[0] = detail_embedding(loss.clip, loss.prompt)
             self.strays = stray_directions(loss.clip, loss.prompt)
 
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
-        sets = self.views.next_squares()
-        ours, theirs = self.views.embed_result(result, sets), None
+        sets = self.patches.next_squares()
+        ours, theirs = self.patches.embed_result(result, sets), None
         if source is not None and self.direction_weight:
-            theirs = self.views.embed_source(source, sets)
+            theirs = self.patches.embed_source(source, sets)
         terms = self._patch_terms(ours, theirs)
         if shape := self.loss.windows.surface:
             terms |= self._surface_terms(shape, ours[0], theirs[0] if theirs else None)
@@ -100,7 +93,9 @@ class _StyleTerms:
 
     def _patch_terms(self, ours: list[Tensor], theirs: list[Tensor] | None) -> dict[str, Term]:
         def term(values: Iterable[Tensor], weight: float) -> Term:
-            shared = [value * share for value, share in zip(values, self.views.shares, strict=True)]
+            shared = [
+                value * share for value, share in zip(values, self.patches.shares, strict=True)
+            ]
             return Term(torch.stack(shared).sum(), weight)
 
         terms = {}
@@ -131,52 +126,3 @@ class _StyleTerms:
             value = direction_loss(change, project(self.text) - project(self.source_text))
             terms["surface direction"] = Term(value, self.direction_weight)
         return terms
-
-
-class _Views:
-    """What CLIP sees in each step: the user's windows first, then any sets of wider views."""
-
-    def __init__(self, clip: Clip, windows: Windows, run: Run) -> None:
-        self.clip, self.run = clip, run
-        wide = {} if run.paper else WIDE_VIEWS
-        self.shares = [1.0, *wide.values()]
-        self.warps = [PAPER_WARP if run.paper else WARP, *(WIDE_WARP for _ in wide)]
-        self.cycles = [each.steps(run.size, run.random) for each in (windows, *wide)]
-        self.evenness = None
-        if windows.sliding and not run.paper:
-            counts = coverage(windows.grid(run.size), run.size)[None, None]
-            self.evenness = blur(counts.mean() / counts, 4).to(next(clip.parameters()))
-        self.source: View | None = None
-        self.known: dict[tuple[float, ...], Tensor] = {}
-
-    def next_squares(self) -> list[Tensor]:
-        return [next(cycle) for cycle in self.cycles]
-
-    def embed_result(self, result: View, sets: list[Tensor]) -> list[Tensor]:
-        """The one CLIP pass that every term of a step is read from."""
-        picture = even = result.picture / 2 + 0.5
-        if self.evenness is not None:  # the same values, with more gradient where windows are few
-            even = torch.lerp(picture.detach(), picture, resize(self.evenness, size_of(picture)))
-        random, views = self.run.random, list[Tensor]()
-        for squares, warp in zip(sets, self.warps, strict=True):
-            corners = warp.corners(len(squares), random)
-            views.append(cut(picture if views else even, squares, SIDE, corners, self.run.size))
-        batch = torch.cat(views)
-        if not self.run.paper:
-            levels = NOISE * torch.rand(len(batch), 1, 1, 1, generator=random)
-            batch = batch + (levels * torch.randn(batch.shape, generator=random)).to(batch)
-        return list(self.clip.embed_pictures(batch).split([len(squares) for squares in sets]))
-
-    @torch.no_grad()
-    def embed_source(self, source: View, sets: list[Tensor]) -> list[Tensor]:
-        """Each square of one source is embedded once."""
-        if source is not self.source:
-            self.source, self.known = source, {}
-        embedded = []
-        for squares in sets:
-            keys = [tuple(square) for square in squares.tolist()]
-            if new := [key for key in dict.fromkeys(keys) if key not in self.known]:
-                views = cut(source.picture / 2 + 0.5, torch.tensor(new), SIDE, None, self.run.size)
-                self.known.update(zip(new, self.clip.embed_pictures(views), strict=True))
-            embedded.append(torch.stack([self.known[key] for key in keys]))
-        return embedded

@@ -8,6 +8,7 @@ from torchvision.transforms.functional import normalize
 from geodesic_style.backbones import clip as module
 from geodesic_style.runtime.errors import InputError
 
+TEXTS = ["a cat", "an oil painting with thick brush strokes"]
 PICTURES = torch.cat([photo(224, 224, name) for name in ("cat", "coffee", "rocket")])
 
 
@@ -21,9 +22,9 @@ def test_embeddings_are_those_of_open_clip(clip, float32):
     standard = normalize(PICTURES, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
     with torch.no_grad():
         pictures = stock.encode_image(standard, normalize=True)
-        text = stock.encode_text(open_clip.tokenize(["a cat"]), normalize=True)
+        text = stock.encode_text(open_clip.tokenize(TEXTS), normalize=True)
     torch.testing.assert_close(clip.embed_pictures(PICTURES), pictures, atol=1e-5, rtol=0)
-    torch.testing.assert_close(clip.embed_texts(["a cat"]), text, atol=1e-5, rtol=0)
+    torch.testing.assert_close(clip.embed_texts(TEXTS), text, atol=1e-5, rtol=0)
 
 
 def test_mixed_precision_sees_the_same(clip, request):
