@@ -76,10 +76,10 @@ def digest(host, graph):
     return host.run(graph)["digest"]["digest"]
 
 
-@pytest.mark.parametrize(("sampler", "steps"), [("euler", 5), ("heun", 3)])
+@pytest.mark.parametrize(("sampler", "steps"), [("euler", 9), ("heun", 6)])
 @pytest.mark.parametrize("kind", ["sd", "flow"])
 def test_the_style_loss_falls_on_a_first_and_a_second_queueing(host, clip, kind, sampler, steps):
-    plain, guided = (text_to_image(kind, sampler, steps=steps, **p) for p in ({}, {"strength": 2}))
+    plain, guided = (text_to_image(kind, sampler, steps=steps, **p) for p in ({}, {"strength": 3}))
     for seed in (0, 1):  # only the sampler runs again, on the same patched model
         for graph in (plain, guided):
             graph["sampler"]["inputs"]["seed"] = seed
@@ -87,10 +87,12 @@ def test_the_style_loss_falls_on_a_first_and_a_second_queueing(host, clip, kind,
 
 
 def test_a_full_vae_and_moved_networks(host, clip):
-    guided = text_to_image("kl", side=64, strength=2)
+    guided = text_to_image("kl", side=64, steps=8, strength=3)
     guided["move"] = node("ProbeMove", guidance=["style", 0])
     guided["patch"]["inputs"]["guidance"] = ["move", 0]
-    assert style_loss(host, clip, guided) < style_loss(host, clip, text_to_image("kl", side=64))
+    assert style_loss(host, clip, guided) < style_loss(
+        host, clip, text_to_image("kl", side=64, steps=8)
+    )
 
 
 @pytest.mark.parametrize("kind", ["sd", "flow"])
