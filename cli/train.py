@@ -2,43 +2,63 @@
 
 import argparse
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from torch import Tensor
+from torch.utils.data import Dataset
 from tqdm import tqdm
 
 from ..backbones.clip import load_clip
 from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
 from ..training.folders import RandomCrops, find_pictures
-from ..training.loop import Recipe, train
+from ..training.loop import Objective, train
 from ..training.palette import SAMPLES, fit_palette
 from ..training.prior import RECIPE, PriorObjective
+from ..training.recipe import Recipe
+from ..training.scin_plans import PLANS, prepare
+from ..training.team import Team, joined
 from .common import add_clip, add_device, progress_bar
+
+RECIPE_OPTIONS = {
+    "steps": (int, "in all"),
+    "batch": (int, "crops for each step and process"),
+    "crop": (int, "side of a crop"),
+    "learning_rate": (float, "at its peak"),
+    "seed": (int, "decides the crops and the first weights"),
+}
+FOLDERS: dict[str, Any] = {"nargs": "+", "type": Path, "metavar": "FOLDER"}
+RESUMING = "Run the same command again to resume."
 
 
 def register(commands: argparse._SubParsersAction) -> None:
     parser = commands.add_parser("train", help="train one of the pack's models")
     models = parser.add_subparsers(required=True, metavar="MODEL")
-    prior = models.add_parser(
-        "prior",
-        help="the denoiser that text styles are drawn with",
-        description="Train a prior. Run the same command again to resume.",
-    )
-    add = prior.add_argument
-    add("folders", nargs="+", type=Path, metavar="FOLDER", help="pictures; subfolders are read too")
-    add("-o", "--out", required=True, type=Path, help="folder for the weights, state and log")
-    add("--steps", type=int, default=RECIPE.steps, help="default %(default)s")
-    add("--batch", type=int, default=RECIPE.batch, help="crops a step, default %(default)s")
-    add("--crop", type=int, default=RECIPE.crop, help="side of a crop, default %(default)s")
-    add("--learning-rate", type=float, default=RECIPE.learning_rate, help="default %(default)s")
-    add("--seed", type=int, default=RECIPE.seed, help="default %(default)s")
-    add("--save-every", type=int, default=250, metavar="STEPS", help="default %(default)s")
-    add_device(prior)
+
+    scin = models.add_parser("scin", help="the network of reference styles", description=RESUMING)
+    add = scin.add_argument
+    add("--content", required=True, help="photographs; subfolders are read too", **FOLDERS)
+    add("--style", required=True, help="art", **FOLDERS)
+    start = scin.add_mutually_exclusive_group().add_argument
+    start("--preset", choices=PLANS, default="starter", help="the network to train from nothing")
+    start("--from", dest="start", metavar="FILE", help="weights to fine-tune, or 'starter'")
+    names = ", ".join(PLANS["starter"].weights)
+    add("--weight", action="append", default=[], type=_weight, metavar="LOSS=X", help=names)
+    add("--vgg", help="by default VGG-16, or the one that --from was trained with")
+    add_clip(scin)
+    _add_run(scin, "scin", {name: plan.recipe for name, plan in PLANS.items()})
+    scin.set_defaults(run=train_scin)
+
+    prior = models.add_parser("prior", help="the denoiser of text styles", description=RESUMING)
+    prior.add_argument("folders", help="pictures; subfolders are read too", **FOLDERS)
+    _add_run(prior, "prior", {"default": RECIPE})
     prior.set_defaults(run=train_prior)
 
     palette = models.add_parser("palette", help="the map from a prompt to its colours")
     add = palette.add_argument
-    add("folders", nargs="+", type=Path, metavar="FOLDER", help="pictures; subfolders are read too")
+    add("folders", help="pictures; subfolders are read too", **FOLDERS)
     add("-o", "--out", required=True, type=Path, help="folder for palette-MODEL.safetensors")
     add("--samples", type=int, default=SAMPLES, help="pictures to embed, default %(default)s")
     add("--seed", type=int, default=0, help="default %(default)s")
@@ -47,29 +67,72 @@ def register(commands: argparse._SubParsersAction) -> None:
     palette.set_defaults(run=train_palette)
 
 
+def _weight(text: str) -> tuple[str, float]:
+    name, _, value = text.partition("=")
+    try:
+        return name, float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not like content=0.5") from None
+
+
+def _add_run(parser: argparse.ArgumentParser, name: str, recipes: Mapping[str, Recipe]) -> None:
+    add = parser.add_argument
+    folder = "folder for the weights, state and log, default %(default)s"
+    add("-o", "--out", type=Path, default=Path("runs", name), help=folder)
+    for option, (kind, meaning) in RECIPE_OPTIONS.items():
+        values = ", ".join(f"{key} {getattr(recipe, option)}" for key, recipe in recipes.items())
+        add(f"--{option.replace('_', '-')}", type=kind, help=f"{meaning} ({values})")
+    add("--save-every", type=int, default=250, metavar="STEPS", help="default %(default)s")
+    add_device(parser)
+
+
+def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
+    given = {option: getattr(arguments, option) for option in RECIPE_OPTIONS}
+    return {option: value for option, value in given.items() if value is not None}
+
+
+def train_scin(arguments: argparse.Namespace) -> int:
+    with joined(choose_device(arguments.device)) as team:
+        run = prepare(
+            (arguments.content, arguments.style),
+            team.device,
+            preset=arguments.preset,
+            start=arguments.start,
+            changes=_changes(arguments),
+            weights=dict(arguments.weight),
+            vgg=arguments.vgg,
+            clip=arguments.clip,
+        )
+        return _train(*run, team, arguments)
+
+
 def train_prior(arguments: argparse.Namespace) -> int:
-    recipe = Recipe(
-        arguments.steps, arguments.batch, arguments.crop, arguments.learning_rate, arguments.seed
-    )
-    objective, device = PriorObjective(recipe), choose_device(arguments.device)
-    pictures = find_pictures(arguments.folders, recipe.crop)
-    with tqdm(total=recipe.steps, unit="step", mininterval=1) as bar:
+    recipe = replace(RECIPE, **_changes(arguments))
+    objective = PriorObjective(recipe)
+    with joined(choose_device(arguments.device)) as team:
+        pictures = find_pictures(arguments.folders, recipe.crop)
+        data = RandomCrops(pictures, recipe.crop, recipe.seed)
+        return _train(objective, data, recipe, {"pictures": len(pictures)}, team, arguments)
+
+
+def _train(
+    objective: Objective,
+    data: Dataset[Tensor],
+    recipe: Recipe,
+    settings: Mapping[str, Any],
+    team: Team,
+    arguments: argparse.Namespace,
+) -> int:
+    with tqdm(total=recipe.steps, unit="step", mininterval=1, disable=not team.leads) as bar:
 
         def show(step: int, losses: Mapping[str, float]) -> None:
             bar.set_postfix(losses, refresh=False)
             bar.update(step - bar.n)
 
-        weights = train(
-            objective,
-            RandomCrops(pictures, recipe.crop, recipe.seed),
-            recipe,
-            arguments.out,
-            pictures=len(pictures),
-            device=device,
-            save_every=arguments.save_every,
-            on_step=show,
-        )
-    print(weights)
+        options = {"settings": settings, "save_every": arguments.save_every, "on_step": show}
+        weights = train(objective, data, recipe, arguments.out, team, **options)
+    if team.leads:
+        print(weights)
     return 0
 
 

@@ -6,7 +6,16 @@ import re
 import pytest
 from support import ROOT
 
-LAYERS = ["nodes", "cli", "training", "fagstyle", "backbones", "imaging", "runtime"]
+LAYERS = [
+    "nodes",
+    "cli",
+    "training",
+    "fagstyle",
+    "scin_transfer",
+    "backbones",
+    "imaging",
+    "runtime",
+]
 
 
 @pytest.mark.parametrize("layer", LAYERS)

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
+from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
 
 from ..imaging.files import read_picture
 from ..imaging.sizes import resize, scaled, size_of
@@ -35,6 +36,15 @@ def find_pictures(folders: Sequence[Path], least_side: int) -> list[Path]:
     if not pictures:
         raise InputError(f"no usable pictures in {', '.join(map(str, folders))}")
     return pictures
+
+
+def recoloured(picture: Tensor, random: torch.Generator) -> Tensor:
+    """Half of all pictures get another hue, saturation and gamma: real ones are mostly brown."""
+    chance, hue, saturation, gamma = torch.rand(4, generator=random).tolist()
+    if chance < 0.5:
+        return picture
+    picture = adjust_saturation(adjust_hue(picture, hue - 0.5), max(0, 3 * saturation - 0.5))
+    return picture ** (2 ** (2 * gamma - 1))
 
 
 class RandomCrops(Dataset[Tensor]):

@@ -3,8 +3,8 @@ killed resumes from its last save to the same weights as an unbroken one."""
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,34 +14,15 @@ from torch.utils.data import DataLoader, Dataset
 
 from ..backbones.checkpoints import Checkpoint
 from ..imaging.files import write_picture
-from ..runtime.atomic import atomic_write
-from ..runtime.devices import mixed_precision
-from ..runtime.errors import InputError, NonFiniteError, require_range
+from ..runtime.errors import NonFiniteError, require_range
 from ..runtime.seeds import stream
+from .muon import Muon, suits_muon
+from .recipe import Recipe
+from .record import WEIGHTS, Record, open_record
+from .team import Team
 
-STATE_VERSION = 1
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """Everything that decides the weights, besides the pictures."""
-
-    steps: int
-    batch: int
-    crop: int
-    learning_rate: float
-    seed: int
-
-    def __post_init__(self) -> None:
-        require_range("steps", self.steps, 1, 10**8)
-        require_range("batch", self.batch, 1, 4096)
-        require_range("crop", self.crop, 16, 2048)
-        require_range("learning rate", self.learning_rate, 1e-8, 1)
-
-    def rate_at(self, step: int) -> float:
-        """Rise over the first 2% of the run, hold, then fall to zero over the last 40%."""
-        done = (step + 0.5) / self.steps
-        return self.learning_rate * min(done / 0.02, 1, (1 - done) / 0.4)
+SHEET_ITEMS = 4
+GPU_READERS = 8  # processes that decode pictures; on a CPU they would only take from the training
 
 
 class Objective(nn.Module, ABC):
@@ -59,84 +40,87 @@ class Objective(nn.Module, ABC):
     def checkpoint(self, summary: Mapping[str, Any]) -> Checkpoint:
         """The weights that users load."""
 
+    def model_parameters(self) -> Iterator[nn.Parameter]:
+        """Those of the checkpoint, and not of helpers that only training needs."""
+        return self.parameters()
+
 
 def train(
     objective: Objective,
     data: Dataset[Tensor],
     recipe: Recipe,
     folder: Path,
+    team: Team,
     *,
-    pictures: int,
-    device: torch.device,
+    settings: Mapping[str, Any],
     save_every: int = 250,
     on_step: Callable[[int, Mapping[str, float]], None] = lambda step, losses: None,
 ) -> Path:
-    """Train in `folder`, going on from the state there if any. Returns the weight file."""
+    """Train in `folder`, going on from the state there if any. Returns the weight file.
+
+    `settings` holds what decides the weights besides the recipe, such as the number of pictures.
+    """
     require_range("save interval", save_every, 1, 10**8)
-    objective.to(device)
-    optimiser = torch.optim.Adam(objective.parameters(), betas=(0.9, 0.99))
-    settings = {**asdict(recipe), "pictures": pictures}
-    history, seconds = _resume(folder / "state.pt", settings, objective, optimiser)
-    weights = folder / "weights.safetensors"
+    objective.to(team.device)
+    optimisers = _optimisers(objective, recipe)
+    stateful: list[Any] = [objective, *optimisers]
+    settings = {**asdict(recipe), "processes": team.size, **settings}
+    record = team.from_leader(open_record(folder, settings) if team.leads else Record(settings))
+    for part, state in zip(stateful, record.states, strict=False):
+        part.load_state_dict(state)
 
-    def save() -> None:
-        elapsed = seconds + time.monotonic() - began
-        summary = {**settings, "steps_done": len(history), "seconds": round(elapsed)}
-        objective.checkpoint({**summary, "device": device.type}).save(weights)
+    def publish() -> None:
+        times = {"seconds": round(record.seconds), "cpu_seconds": round(record.cpu_seconds)}
+        summary = {**settings, "steps_done": len(record.history), "device": team.device.type}
+        objective.checkpoint({**summary, **times}).save(folder / WEIGHTS)
         with torch.no_grad():
-            sheet = objective.sample_sheet(torch.stack([data[i] for i in range(4)]).to(device))
-        write_picture(sheet, folder / "samples" / f"{len(history):07}.png")
-        _write_log(history, folder / "losses.csv")
-        state = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict()}
-        progress = {"settings": settings, "history": history, "seconds": elapsed}
-        with atomic_write(folder / "state.pt") as file:
-            torch.save({"version": STATE_VERSION, **state, **progress}, file)
+            items = torch.stack([data[i] for i in range(SHEET_ITEMS)]).to(team.device)
+            sheet = objective.sample_sheet(items)
+        write_picture(sheet, folder / "samples" / f"{len(record.history):07}.png")
 
-    began, first = time.monotonic(), len(history)
-    remaining = range(first * recipe.batch, recipe.steps * recipe.batch)
-    loader = DataLoader(data, recipe.batch, sampler=remaining, generator=torch.Generator())
-    for step, batch in enumerate(loader, first):
-        with mixed_precision(device):
-            losses = objective.losses(batch.to(device), stream(recipe.seed, "step", step))
-        for name, value in losses.items():
-            if not value.isfinite():
-                raise NonFiniteError(f"the {name} loss is not finite at step {step + 1}")
-        optimiser.zero_grad()
-        torch.stack(list(losses.values())).sum().backward()
-        nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
-        optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
-        optimiser.step()
-        history.append({name: value.item() for name, value in losses.items()})
-        if len(history) % save_every == 0 or len(history) == recipe.steps:
-            save()
-        on_step(len(history), history[-1])
-    return weights
-
-
-def _resume(
-    path: Path, settings: Mapping[str, Any], objective: Objective, optimiser: torch.optim.Optimizer
-) -> tuple[list[dict[str, float]], float]:
-    """Restore the saved state, and return the losses and the seconds of the steps so far."""
-    if not path.exists():
-        return [], 0.0
-    state = torch.load(path, map_location="cpu", weights_only=True)
-    saved = state["settings"]
-    if settings["steps"] > saved["steps"]:  # a run may be lengthened
-        saved["steps"] = settings["steps"]
-    changed = [f"{key} {old}" for key, old in saved.items() if settings[key] != old]
-    if changed:
-        raise InputError(
-            f"{path.parent} holds a run with {', '.join(changed)}: "
-            "use those settings to resume it, or train in another folder"
+    steps = range(len(record.history), recipe.steps)
+    starts = ((step * team.size + team.rank) * recipe.batch for step in steps)
+    loader = DataLoader(
+        data,
+        batch_sampler=[list(range(start, start + recipe.batch)) for start in starts],
+        num_workers=GPU_READERS * (team.device.type == "cuda"),
+        generator=torch.Generator(),
+    )
+    clock, cpu_clock = time.monotonic(), time.process_time()
+    for step, batch in zip(steps, loader, strict=True):
+        random = stream(recipe.seed, "step", step * team.size + team.rank)
+        losses = objective.losses(batch.to(team.device), random)
+        objective.zero_grad()
+        values = torch.stack(list(losses.values()))
+        values.sum().backward()
+        values, busy = values.detach(), values.new_tensor(time.process_time() - cpu_clock)
+        record.seconds += time.monotonic() - clock
+        clock, cpu_clock = time.monotonic(), time.process_time()
+        team.average(
+            [values, busy, *(p.grad for p in objective.parameters() if p.grad is not None)]
         )
-    objective.load_state_dict(state["objective"])
-    optimiser.load_state_dict(state["optimiser"])
-    return state["history"], state["seconds"]
+        record.cpu_seconds += busy.item() * team.size
+        record.history.append(dict(zip(losses, values.tolist(), strict=True)))
+        for name, finite in zip(losses, values.isfinite().tolist(), strict=True):
+            if not finite:
+                raise NonFiniteError(f"the {name} loss is not finite at step {step + 1}")
+        nn.utils.clip_grad_norm_(objective.parameters(), 1.0, error_if_nonfinite=True)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
+            optimiser.step()
+        if team.leads and ((step + 1) % save_every == 0 or step + 1 == recipe.steps):
+            record.states = [part.state_dict() for part in stateful]
+            record.save(folder)
+            publish()
+        on_step(step + 1, record.history[-1])
+    if team.leads and not steps:  # it may have been killed between the state and the weights
+        publish()
+    return folder / WEIGHTS
 
 
-def _write_log(history: list[dict[str, float]], path: Path) -> None:
-    rows = [",".join(["step", *history[0]])]
-    for step, losses in enumerate(history, 1):
-        rows.append(",".join([str(step), *(f"{value:.5g}" for value in losses.values())]))
-    with atomic_write(path) as file:
-        file.write("\n".join([*rows, ""]).encode())
+def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:
+    own = objective.model_parameters() if recipe.optimiser == "muon" else ()
+    hidden = {id(parameter): parameter for parameter in own if suits_muon(parameter)}
+    rest = [parameter for parameter in objective.parameters() if id(parameter) not in hidden]
+    adam = torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)
+    return [adam, Muon(hidden.values())] if hidden else [adam]

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import torch
 from torch import Tensor
-from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
 
 from ..backbones.checkpoints import Checkpoint
 from ..backbones.clip import SIDE, Clip
@@ -16,18 +15,10 @@ from ..imaging.sizes import resize
 from ..runtime.errors import require_range
 from ..runtime.progress import Progress, quiet
 from ..runtime.seeds import stream
+from .folders import recoloured
 
 SAMPLES = 2000
 RIDGE = 2e-3
-
-
-def recoloured(picture: Tensor, random: torch.Generator) -> Tensor:
-    """Half of all pictures get another hue, saturation and gamma: real ones are mostly brown."""
-    chance, hue, saturation, gamma = torch.rand(4, generator=random).tolist()
-    if chance < 0.5:
-        return picture
-    picture = adjust_saturation(adjust_hue(picture, hue - 0.5), max(0, 3 * saturation - 0.5))
-    return picture ** (2 ** (2 * gamma - 1))
 
 
 @torch.no_grad()

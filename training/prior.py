@@ -11,9 +11,11 @@ from torch import Tensor
 
 from ..backbones.checkpoints import Checkpoint
 from ..fagstyle.priors.builtin import KIND, BuiltinConfig, BuiltinPrior, output_scale
+from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from ..runtime.seeds import borrowed_global_stream, stream
-from .loop import Objective, Recipe
+from .loop import Objective
+from .recipe import Recipe
 
 RECIPE = Recipe(steps=33000, batch=6, crop=96, learning_rate=1.5e-3, seed=0)
 SIGMA_RANGE = (0.04, 5.0)  # a little more than the samplers visit
@@ -34,7 +36,8 @@ class PriorObjective(Objective):
         low, high = map(math.log, SIGMA_RANGE)
         sigma = (low + strata * (high - low)).exp().to(clean)
         noise = torch.randn(clean.shape, generator=random).to(clean)
-        denoised = self.prior(clean + sigma.view(-1, 1, 1, 1) * noise, sigma)
+        with mixed_precision(batch.device):
+            denoised = self.prior(clean + sigma.view(-1, 1, 1, 1) * noise, sigma)
         return {"denoising": ((denoised - clean) / output_scale(sigma)).square().mean()}
 
     def sample_sheet(self, batch: Tensor) -> Tensor:

@@ -57,7 +57,7 @@ class ContentLoss(Loss):
         @lru_cache(maxsize=2)  # the source and the latest result
         def vgg_features(view: View) -> list[Tensor]:
             assert self.vgg is not None
-            return self.vgg(view.small / 2 + 0.5, levels=2)
+            return [level.float() for level in self.vgg(view.small / 2 + 0.5, levels=2)]
 
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
             assert source is not None

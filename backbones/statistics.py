@@ -1,0 +1,60 @@
+"""Statistics of feature maps, which say what a picture is made of and not where."""
+
+from dataclasses import dataclass
+
+import torch
+from einops import rearrange
+from torch import Tensor
+
+from ..imaging.sizes import resize, size_of
+
+
+def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
+    """[B, C, H, W] -> [B, N, C]; with `visible` [1, 1, h, w], only the positions that it shows."""
+    rows = rearrange(features, "b c h w -> b (h w) c")
+    if visible is None:
+        return rows
+    share = resize(visible, size_of(features), "bilinear").flatten()
+    return rows[:, share >= 0.9 * share.max()]
+
+
+def spread_sample(rows: Tensor, most: int) -> Tensor:
+    """At most `most` of [B, N, C]. Steps of the golden ratio cannot fall in line with a pattern."""
+    count = rows.shape[1]
+    if count <= most:
+        return rows
+    chosen = (torch.arange(most, dtype=torch.float64) * 0.6180339887498949 % 1 * count).long()
+    return rows[:, chosen.to(rows.device)]
+
+
+def mean_and_deviation(rows: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """[B, N, C] -> two of [B, 1, C] in float32. No deviation is under `floor`."""
+    mean = rows.mean(1, keepdim=True, dtype=torch.float32)
+    variance = (rows - mean.to(rows.dtype)).square().mean(1, keepdim=True, dtype=torch.float32)
+    return mean, (variance + floor**2).sqrt()
+
+
+def standardised(rows: Tensor, floor: float) -> Tensor:
+    mean, deviation = mean_and_deviation(rows, floor)
+    return (rows - mean.to(rows.dtype)) / deviation.to(rows.dtype)
+
+
+@dataclass(frozen=True)
+class Moments:
+    mean: Tensor  # [B, C]
+    covariance: Tensor  # [B, C, C]
+
+    @staticmethod
+    def of(rows: Tensor) -> "Moments":
+        """Of [B, N, C]. The product is taken in the precision of `rows`, and kept in float32."""
+        mean = rows.mean(1, dtype=torch.float32)
+        centred = rows - mean[:, None].to(rows.dtype)
+        with torch.autocast(rows.device.type, enabled=False):
+            return Moments(mean, (centred.mT @ centred).float() / rows.shape[1])
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.covariance.diagonal(dim1=1, dim2=2) + 1e-5).sqrt()
+
+    def __getitem__(self, index: Tensor) -> "Moments":
+        return Moments(self.mean[index], self.covariance[index])

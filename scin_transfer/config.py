@@ -1,0 +1,29 @@
+"""The architecture's two presets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ScinConfig:
+    decoder: Sequence[int]  # channels at full size, 1/2, 1/4 and 1/8
+    perception: int
+    attention: int
+    transformer: int
+    transformer_layers: int
+    shortcuts: bool
+    """Start from closed-form answers, so that little is left to learn:
+
+    - the output is added to a linear colour transfer;
+    - each decoder level also reads the content's VGG level, scaled to the style's deviations;
+    - SCIN's gain includes the root of the style's VGG covariance;
+    - attention is by cosine, and the style's relu4_1 stands beside the Perception Encoder;
+    - VGG reads at 3/4 of the size, for speed, and the content antialiased, for steady video.
+    """
+
+
+PRESETS = {
+    "starter": ScinConfig((16, 64, 128, 256), 64, 128, 64, 1, shortcuts=True),
+    "paper": ScinConfig((64, 128, 256, 512), 512, 512, 512, 3, shortcuts=False),
+}
+HEAD_WIDTH = 32

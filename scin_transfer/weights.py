@@ -1,0 +1,35 @@
+"""SCIN's weight files."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ..backbones.checkpoints import Checkpoint, read_checkpoint
+from ..backbones.weights import ASSETS, assemble, reading
+from .config import ScinConfig
+from .network import Scin
+
+KIND = "scin"
+STARTER = ASSETS / "scin-starter.safetensors"
+
+
+def as_checkpoint(network: Scin, training: Mapping[str, Any]) -> Checkpoint:
+    return Checkpoint(
+        KIND, asdict(network.config), network.state_dict(), training, network.backbone
+    )
+
+
+def load_scin(path: Path = STARTER) -> Scin:
+    remedy = (
+        "Reinstall Geodesic Style."
+        if path == STARTER
+        else "`geodesic-style train scin` writes such files; put them in "
+        "ComfyUI/models/geodesic_style/."
+    )
+    with reading(path, "a SCIN model", remedy):
+        found = read_checkpoint(path, KIND)
+        if found is None:
+            raise ValueError("its metadata does not call it one")
+        config = ScinConfig(**found.architecture)
+        return assemble(lambda: Scin(config, found.backbone), found.tensors)

@@ -1,0 +1,58 @@
+"""A run's folder: the state to resume from, and the log of its losses."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..backbones.weights import reading
+from ..runtime.atomic import atomic_write
+from ..runtime.errors import InputError
+
+STATE_VERSION = 1
+WEIGHTS = "weights.safetensors"
+
+
+@dataclass
+class Record:
+    settings: dict[str, Any]  # everything that decides the weights
+    history: list[dict[str, float]] = field(default_factory=list)
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0  # of all processes together
+    states: list[Mapping[str, Any]] = field(default_factory=list)  # objective, then optimisers
+
+    def save(self, folder: Path) -> None:
+        with atomic_write(folder / "state.pt") as file:
+            torch.save({"version": STATE_VERSION, **vars(self)}, file)
+        rows = [",".join(["step", *self.history[0]])]
+        for step, losses in enumerate(self.history, 1):
+            rows.append(",".join([str(step), *(f"{value:.5g}" for value in losses.values())]))
+        with atomic_write(folder / "losses.csv") as file:
+            file.write("\n".join([*rows, ""]).encode())
+
+
+def open_record(folder: Path, settings: dict[str, Any]) -> Record:
+    """The run in `folder`, or a new one. Of its settings, only the steps may have changed: up."""
+    path = folder / "state.pt"
+    if not path.exists():
+        if (folder / WEIGHTS).exists():
+            raise InputError(
+                f"{folder / WEIGHTS} exists, with no state.pt to resume from: train in another "
+                "folder, so that it is not lost"
+            )
+        return Record(settings)
+    with reading(path, "the state of a training run", "Train in another folder."):
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+        if saved.pop("version") > STATE_VERSION:
+            raise ValueError("a later release of Geodesic Style wrote it")
+        record = Record(**saved)
+    record.settings["steps"] = max(record.settings["steps"], settings["steps"])
+    changed = [f"{key} {old}" for key, old in record.settings.items() if settings.get(key) != old]
+    if changed:
+        raise InputError(
+            f"{folder} holds a run with {', '.join(changed)}: "
+            "use those settings to resume it, or train in another folder"
+        )
+    return record

@@ -1,0 +1,155 @@
+"""Training SCIN: the paper's five losses (Eq. 18), and those that the starter adds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from torch import Tensor, nn
+
+from ..backbones.checkpoints import Checkpoint
+from ..backbones.clip import SIDE, Clip
+from ..backbones.statistics import Moments, spread_sample, tokens
+from ..backbones.vgg import STRIDE, Vgg
+from ..imaging.sizes import resize
+from ..runtime.devices import mixed_precision
+from ..runtime.errors import InputError
+from ..runtime.seeds import borrowed_global_stream
+from ..scin_transfer import losses as distance
+from ..scin_transfer.code import StyleCode
+from ..scin_transfer.network import SIDE_MULTIPLE, Scin
+from ..scin_transfer.normalisation import Statistics
+from ..scin_transfer.weights import as_checkpoint
+from . import critics
+from .contrastive import ContrastiveHeads
+from .loop import Objective
+from .recipe import Recipe
+
+IDENTITY_IN_PIXELS = 50
+MOST_NOISE = 3 / 255
+MOST_SHIFT = 4
+Features = Sequence[Tensor]
+
+
+class ScinObjective(Objective):
+    """A batch of n pairs trains on all n x n results. A loss of weight 0 costs nothing."""
+
+    def __init__(
+        self,
+        network: Scin,
+        vgg: Vgg,
+        clip: Clip | None,
+        weights: Mapping[str, float],
+        recipe: Recipe,
+    ) -> None:
+        super().__init__()
+        self.network = network.train().requires_grad_(True)
+        self.frozen = vgg, clip  # in a tuple, they stay out of the saved state
+        self.weights = {name: weight for name, weight in weights.items() if weight}
+        least = critics.LEAST_SIDE if "adversarial" in self.weights else SIDE_MULTIPLE
+        if recipe.crop < least or recipe.crop % SIDE_MULTIPLE:
+            rule = f"a multiple of {SIDE_MULTIPLE} and at least {least}"
+            raise InputError(f"crop must be {rule}, not {recipe.crop}")
+        if "contrastive" in self.weights and recipe.batch < 2:
+            raise InputError("the contrastive loss needs a batch of at least 2")
+        with borrowed_global_stream(recipe.seed, "helpers"):
+            self.critics = critics.Critics() if "adversarial" in self.weights else None
+            self.heads = ContrastiveHeads() if "contrastive" in self.weights else None
+
+    def model_parameters(self) -> Iterator[nn.Parameter]:
+        return self.network.parameters()
+
+    def losses(self, batch: Tensor, random: torch.Generator) -> dict[str, Tensor]:
+        (vgg, clip), (content, style) = self.frozen, batch.unbind(1)
+        if "steadiness" in self.weights:
+            noise = MOST_NOISE * torch.rand(1, generator=random).item()
+            next_frame = _noisy(content[:1], noise, random)
+            content = torch.cat([_noisy(content[:1], noise, random), content[1:]])
+        rows, columns = _grid(batch)
+        of_content, of_style = vgg(content, 5, frameless=True), vgg(style, 5, frameless=True)
+        code = self.network.encode_style(vgg, style)
+        raw = self._paint(content, rows, code[columns])
+        results = raw + (raw.clamp(0, 1) - raw).detach()  # clamped, with the gradient let through
+        found = vgg(results, 5, frameless=True)
+        ours = [Moments.of(tokens(level)) for level in found]
+        theirs = [Moments.of(tokens(level))[columns] for level in of_style]
+        colours = [spread_sample(tokens(x), 2048) for x in (results, style[columns])]
+        styled = distance.style_distances(ours, theirs)
+        if self.network.config.shortcuts:  # in so small a batch, one bold pair would drown the rest
+            styled = styled / (1 + _energy(of_content)[rows] + _energy(of_style)[columns])
+
+        terms = {
+            "content": sum(distance.content_loss(found[i], of_content[i][rows]) for i in (3, 4)),
+            "style": styled.mean(),
+            "texture": distance.texture_loss(ours, theirs),
+            "grain": distance.grain_loss(distance.grain(results), distance.grain(style)[columns]),
+            "colour": distance.colour_loss(colours[0], colours[1], random),
+            "range": (raw - raw.detach().clamp(0, 1)).abs().mean(),
+        }
+        if "steadiness" in self.weights:
+            terms["steadiness"] = self._steadiness(next_frame, results[: len(style)], code, random)
+        if "identity" in self.weights:
+            terms["identity"] = self._identity(content, of_content) + self._identity(
+                style, of_style
+            )
+        unweighted = {}
+        with mixed_precision(batch.device):
+            if self.critics is not None:
+                terms["adversarial"], unweighted["critics"] = self.critics.losses(results, style)
+            if self.heads is not None and clip is not None:
+                embeddings = clip.embed_pictures(resize(results, (SIDE, SIDE)))
+                terms["contrastive"] = self.heads(embeddings, rows, columns)
+        return {name: weight * terms[name] for name, weight in self.weights.items()} | unweighted
+
+    def _paint(self, content: Tensor, rows: Tensor | slice, code: StyleCode) -> Tensor:
+        features = self.network.content_features(self.frozen[0], content)
+        return self.network(content[rows], [f[rows] for f in features], code, Statistics())
+
+    def _identity(self, pictures: Tensor, features: Features) -> Tensor:
+        """Eq. 17: a picture in its own style is itself."""
+        vgg = self.frozen[0]
+        again = self._paint(pictures, slice(None), self.network.encode_style(vgg, pictures))
+        levels = zip(vgg(again, 5, frameless=True), features, strict=True)
+        in_features = sum(F.mse_loss(ours.float(), theirs.float()) for ours, theirs in levels)
+        return IDENTITY_IN_PIXELS * F.mse_loss(again, pictures) + in_features
+
+    def _steadiness(
+        self, frame: Tensor, results: Tensor, code: StyleCode, random: torch.Generator
+    ) -> Tensor:
+        """How much `results` change when their picture moves a little and its noise is new."""
+        y, x = torch.randint(-MOST_SHIFT, MOST_SHIFT + 1, (2,), generator=random).tolist()
+        with torch.no_grad():
+            moved = F.pad(frame, (x, -x, y, -y), mode="replicate")
+            rows = torch.zeros(len(results), dtype=torch.long, device=frame.device)
+            again = self._paint(moved, rows, code).clamp(0, 1)
+        change = results - again.roll((-y, -x), (2, 3))
+        return change[..., STRIDE:-STRIDE, STRIDE:-STRIDE].abs().mean()
+
+    def sample_sheet(self, batch: Tensor) -> Tensor:
+        """Styles along the top, contents down the left."""
+        (content, style), (rows, columns) = batch.unbind(1), _grid(batch)
+        code = self.network.encode_style(self.frozen[0], style)
+        results = self._paint(content, rows, code[columns])
+        top = torch.cat([torch.ones_like(style[:1]), style])[None]
+        body = torch.cat([content[:, None], results.unflatten(0, (len(content), -1))], dim=1)
+        return rearrange(torch.cat([top, body]), "row column c h w -> 1 c (row h) (column w)")
+
+    def checkpoint(self, summary: Mapping[str, Any]) -> Checkpoint:
+        return as_checkpoint(self.network, summary)
+
+
+def _grid(batch: Tensor) -> tuple[Tensor, Tensor]:
+    """The content number and the style number of each result."""
+    numbers = torch.arange(len(batch), device=batch.device)
+    return numbers.repeat_interleave(len(batch)), numbers.repeat(len(batch))
+
+
+def _energy(features: Features) -> Tensor:
+    """The mean square of the three deep levels, which make up most of the style loss."""
+    squares = [level.square().mean((1, 2, 3), dtype=torch.float32) for level in features[2:]]
+    return torch.stack(squares).sum(0)
+
+
+def _noisy(picture: Tensor, sigma: float, random: torch.Generator) -> Tensor:
+    return (picture + sigma * torch.randn(picture.shape, generator=random).to(picture)).clamp(0, 1)

@@ -1,0 +1,97 @@
+"""How each of SCIN's presets is trained."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from ..backbones.checkpoints import read_checkpoint
+from ..backbones.clip import DEFAULT as DEFAULT_CLIP
+from ..backbones.clip import load_clip
+from ..backbones.vgg import DEFAULT as DEFAULT_VGG
+from ..backbones.vgg import load_vgg
+from ..runtime.errors import InputError, require_range
+from ..runtime.seeds import borrowed_global_stream
+from ..scin_transfer.config import PRESETS
+from ..scin_transfer.network import SIDE_MULTIPLE, Scin
+from ..scin_transfer.weights import KIND, STARTER, load_scin
+from .folders import find_pictures
+from .pairs import Pairs
+from .recipe import Recipe
+from .scin import ScinObjective
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    weights: Mapping[str, float]
+    sides: tuple[int, int]  # the range of short sides that pictures are cropped at
+    vary_styles: bool
+
+
+_PAPERS_LOSSES = {"style": 1, "content": 1, "identity": 5, "adversarial": 1, "contrastive": 0.3}
+_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 6, "range": 5, "steadiness": 10}
+PLANS = {
+    "starter": Plan(
+        Recipe(steps=1000, batch=2, crop=128, learning_rate=3e-4, seed=0, optimiser="muon"),
+        {"style": 30, "content": 0.8, "identity": 0.02, "adversarial": 0.1, "contrastive": 0.1}
+        | _ADDED_LOSSES,
+        sides=(176, 480),
+        vary_styles=True,
+    ),
+    "paper": Plan(
+        Recipe(steps=160_000, batch=4, crop=256, learning_rate=1e-4, seed=0, schedule="inverse"),
+        _PAPERS_LOSSES | dict.fromkeys(_ADDED_LOSSES, 0),
+        sides=(512, 512),
+        vary_styles=False,
+    ),
+}
+
+
+def prepare(
+    folders: tuple[Sequence[Path], Sequence[Path]],
+    device: torch.device,
+    *,
+    preset: str = "starter",
+    start: str | Path | None = None,
+    changes: Mapping[str, Any] = {},
+    weights: Mapping[str, float] = {},
+    vgg: str | Path | None = None,
+    clip: str | Path = DEFAULT_CLIP,
+) -> tuple[ScinObjective, Pairs, Recipe, dict[str, Any]]:
+    """What `train` takes, for content and style folders: objective, data, recipe and settings.
+
+    `start` is a weight file to fine-tune, or "starter"; its network then decides the preset.
+    """
+    network, earlier = None, None
+    if start is not None:
+        path = STARTER if start == "starter" else Path(start)
+        network, earlier = load_scin(path), read_checkpoint(path, KIND)
+        preset = "starter" if network.config.shortcuts else "paper"
+    plan = PLANS[preset]
+    recipe = replace(plan.recipe, **changes)
+    for name, weight in weights.items():
+        if name not in plan.weights:
+            raise InputError(f"there is no {name!r} loss: choose from {', '.join(plan.weights)}")
+        require_range(f"the {name} weight", weight, 0, 1000)
+    weights = {**plan.weights, **weights}
+
+    encoder = load_vgg(vgg or (network.backbone if network else DEFAULT_VGG)).to(device)
+    judge = load_clip(clip).to(device) if weights["contrastive"] else None
+    with borrowed_global_stream(recipe.seed, "initial weights"):
+        network = network or Scin(PRESETS[preset], encoder.name)
+    network.check_backbone(encoder)
+    objective = ScinObjective(network, encoder, judge, weights, recipe)
+
+    contents, styles = (find_pictures(kind, SIDE_MULTIPLE) for kind in folders)
+    data = Pairs((contents, styles), recipe.crop, plan.sides, plan.vary_styles, recipe.seed)
+    settings = {
+        "preset": preset,
+        "weights": weights,
+        "pictures": [len(contents), len(styles)],
+        "backbones": [model.name for model in (encoder, judge) if model],
+        "from": earlier and earlier.training,
+    }
+    return objective, data, recipe, settings
