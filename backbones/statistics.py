@@ -10,21 +10,24 @@ from ..imaging.sizes import resize, size_of
 
 
 def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
-    """[B, C, H, W] -> [B, N, C]; with `visible` [1, 1, h, w], only the positions that it shows."""
+    """[B, C, H, W] -> [B, N, C]. With `visible` [1, 1, h, w], each place is kept by that chance."""
     rows = rearrange(features, "b c h w -> b (h w) c")
     if visible is None:
         return rows
-    share = resize(visible, size_of(features), "bilinear").flatten()
-    return rows[:, share >= 0.9 * share.max()]
+    share = resize(visible.cpu(), size_of(features), "bilinear").flatten()
+    (kept,) = (share >= (1 - _scattered(len(share))) * share.max()).nonzero(as_tuple=True)
+    return rows.index_select(1, kept.to(rows.device))
 
 
 def spread_sample(rows: Tensor, most: int) -> Tensor:
-    """At most `most` of [B, N, C]. Steps of the golden ratio cannot fall in line with a pattern."""
+    """At most `most` of [B, N, C], from all over."""
     count = rows.shape[1]
-    if count <= most:
-        return rows
-    chosen = (torch.arange(most, dtype=torch.float64) * 0.6180339887498949 % 1 * count).long()
-    return rows[:, chosen.to(rows.device)]
+    return rows if count <= most else rows[:, (_scattered(most) * count).long().to(rows.device)]
+
+
+def _scattered(count: int) -> Tensor:
+    """Evenly in [0, 1). Steps of the golden ratio cannot fall in line with a pattern."""
+    return torch.arange(count, dtype=torch.float64) * 0.6180339887498949 % 1
 
 
 def mean_and_deviation(rows: Tensor, floor: float) -> tuple[Tensor, Tensor]:

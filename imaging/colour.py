@@ -29,6 +29,15 @@ def fit_gamut(picture: Tensor) -> Tensor:
     return (grey + colour * room).clamp(0, 1)
 
 
+def with_colours_of(picture: Tensor, source: Tensor, amount: float) -> Tensor:
+    """Move the chroma towards that of `source`. Lightness gives way where it would not fit."""
+    if not amount:
+        return picture
+    grey = picture.mean(1, keepdim=True)
+    colour = torch.lerp(picture - grey, source - source.mean(1, keepdim=True), amount)
+    return colour + grey.clamp(-colour.amin(1, keepdim=True), 1 - colour.amax(1, keepdim=True))
+
+
 @dataclass(frozen=True)
 class Grade:
     """A change of colour that treats every pixel alike. The defaults change nothing."""

@@ -33,6 +33,11 @@ def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
     return height, width
 
 
+def same_shape(first: Size, second: Size) -> bool:
+    """Whether both could be one picture, resized and perhaps trimmed to whole latents."""
+    return abs(math.log(first[0] / first[1] * second[1] / second[0])) <= 0.07
+
+
 def mean_side(size: Size) -> float:
     """The side of the square of the same area."""
     return math.sqrt(size[0] * size[1])

@@ -1,14 +1,18 @@
-"""Running an enlarging network in overlapping tiles, with the memory of one tile."""
+"""Working on a large picture with the memory of one tile."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from types import EllipsisType
+from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from .sizes import size_of
+from .sizes import Size, size_of
+
+Box = tuple[EllipsisType, slice, slice]  # indexes a picture
+PIECE, SEAM = 128, 8  # a swatch is made of squares, and what lies near their edges does not count
 
 
 def spans(length: int, tile: int, overlap: int) -> list[slice]:
@@ -19,21 +23,67 @@ def spans(length: int, tile: int, overlap: int) -> list[slice]:
     return [slice(start, start + side) for start in starts]
 
 
-def in_tiles(network: Callable[[Tensor], Tensor], x: Tensor, tile: int, overlap: int) -> Tensor:
-    """`network(x)`, blended from tiles. The backward pass runs each tile again in turn."""
-    height, width = size_of(x)
-    if max(height, width) <= tile:
-        return network(x)
-    total = weights = x.new_zeros(())
-    for rows in spans(height, tile, overlap):
-        for columns in spans(width, tile, overlap):
-            part = checkpoint(network, x[..., rows, columns], use_reentrant=False)
-            scale = part.shape[-1] // (columns.stop - columns.start)
-            weight = torch.outer(*(_tent(length) for length in size_of(part))).to(part)
-            margins = (columns.start, width - columns.stop, rows.start, height - rows.stop)
-            padding = [scale * margin for margin in margins]
-            total, weights = total + F.pad(part * weight, padding), weights + F.pad(weight, padding)
+def boxes(size: Size, tile: int, overlap: int, grid: int = 1) -> list[Box]:
+    """Tiles on `grid` that cover `size`, rounded up to it. One, if that has no more pixels."""
+    height, width = (math.ceil(length / grid) for length in size)
+    side = max(height, width) if height * width * grid**2 <= tile**2 else tile // grid
+    rows, columns = (
+        [slice(0, length)] if length <= side else spans(length, side, overlap // grid)
+        for length in (height, width)
+    )
+    return [(..., _times(y, grid), _times(x, grid)) for y in rows for x in columns]
+
+
+def _times(span: slice, factor: int) -> slice:
+    return slice(span.start * factor, span.stop * factor)
+
+
+def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
+    """Join the `parts` that lie at `tiles`, each fading towards its edges."""
+    if len(tiles) == 1:
+        return next(iter(parts))
+    size = tiles[-1][1].stop, tiles[-1][2].stop
+    for number, (box, part) in enumerate(zip(tiles, parts, strict=True)):
+        if number == 0:
+            total, weights = part.new_zeros(*part.shape[:2], *size), part.new_zeros(size)
+        weight = torch.outer(*(_tent(length) for length in size_of(part))).to(part)
+        total[box] += part * weight
+        weights[box] += weight
     return total / weights
+
+
+def in_tiles(network: Callable[[Tensor], Tensor], x: Tensor, tile: int, overlap: int) -> Tensor:
+    """An enlarging `network(x)`, from tiles. The backward pass runs each tile again in turn."""
+    tiles = boxes(size_of(x), tile, overlap)
+    if len(tiles) == 1:
+        return network(x)
+    parts = [checkpoint(network, x[box], use_reentrant=False) for box in tiles]
+    scale = parts[0].shape[-1] // tiles[0][2].stop
+    return stitch([(..., _times(y, scale), _times(x, scale)) for _, y, x in tiles], parts)
+
+
+class Swatch(NamedTuple):
+    picture: Tensor
+    visible: Tensor | None  # [1, 1, H, W]: how much each place counts, if not all alike
+
+
+def swatch(picture: Tensor, visible: Tensor | None, side: int = 1024) -> Swatch:
+    """The picture, or if it is larger than a square of `side`, pieces from all over it."""
+    height, width = size_of(picture)
+    if height * width <= side**2:
+        return Swatch(picture, visible)
+    tall, wide, most = min(PIECE, height), min(PIECE, width), (side // PIECE) ** 2
+    down = min(max(1, round(math.sqrt(most * height / width))), most)
+    rows, columns = _pieces(height, tall, down), _pieces(width, wide, most // down)
+    inner = torch.outer(_tent(tall).repeat(down) > SEAM, _tent(wide).repeat(most // down) > SEAM)
+    shown = inner[None, None] * (1.0 if visible is None else visible[:, :, rows][..., columns])
+    return Swatch(picture[:, :, rows][..., columns], shown)
+
+
+def _pieces(length: int, piece: int, count: int) -> Tensor:
+    """The indices of `count` evenly spread runs."""
+    starts = ((torch.arange(count) + 0.5) * length / count - piece / 2).clamp(0, length - piece)
+    return (starts.long()[:, None] + torch.arange(piece)).flatten()
 
 
 def _tent(length: int) -> Tensor:

@@ -1,6 +1,7 @@
 """The one callback that long work takes."""
 
 from collections.abc import Callable
+from itertools import count
 
 from torch import Tensor
 
@@ -10,3 +11,14 @@ Progress = Callable[[int, int, Tensor], None]
 
 def quiet(done: int, total: int, preview: Tensor) -> None:
     """The `Progress` that shows nothing."""
+
+
+def part_of(progress: Progress, index: int, parts: int) -> Progress:
+    """The progress of one of several equal parts of the work."""
+    return lambda done, total, preview: progress(index * total + done, parts * total, preview)
+
+
+def ticker(progress: Progress, total: int) -> Callable[[Tensor], None]:
+    """A function to call with a preview after each of `total` steps."""
+    ticks = count(1)
+    return lambda preview: progress(next(ticks), total, preview)

@@ -1,15 +1,17 @@
 """How far a picture is from a style or a content. Training and refinement share these."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..backbones.statistics import Moments, standardised, tokens
+from ..backbones.statistics import Moments, spread_sample, standardised, tokens
 from ..imaging.colour import split
 from ..imaging.filters import blur
 
+COLOURS = 1024
 QUIET_CHANNEL = 0.3  # a VGG channel that varies less than this says little about the content
 
 
@@ -28,20 +30,6 @@ def style_distances(result: Sequence[Moments], style: Sequence[Moments]) -> Tens
     return torch.stack(terms).sum(0)
 
 
-def texture_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
-    """Means and covariances, each against its target's size. A stroke is features in company."""
-    terms = [
-        _relative(ours.mean, theirs.mean) + _relative(ours.covariance, theirs.covariance)
-        for ours, theirs in zip(result, style, strict=True)
-    ]
-    return torch.stack(terms).mean()
-
-
-def _relative(ours: Tensor, theirs: Tensor) -> Tensor:
-    error, size = (x.abs().flatten(1).mean(1) for x in (ours - theirs, theirs))
-    return (error / (size + 0.02)).mean()
-
-
 def grain(picture: Tensor, visible: Tensor | None = None) -> Tensor:
     """The strength [B, 6] of lightness and chroma in the two finest bands, which VGG barely sees."""
     planes = torch.cat(split(picture), dim=1)
@@ -55,8 +43,23 @@ def grain_loss(result: Tensor, style: Tensor) -> Tensor:
     return F.l1_loss((result + 2e-3).log(), (style + 2e-3).log())
 
 
+def palette(picture: Tensor, visible: Tensor | None = None) -> Tensor:
+    """A sample [B, N, 3] of the colours, with chroma weighed as the eye weighs it."""
+    lightness, chroma = split(picture)
+    colours = tokens(torch.cat([lightness, 1.5 * chroma], dim=1), visible)
+    return spread_sample(colours.repeat(1, math.ceil(COLOURS / colours.shape[1]), 1), COLOURS)
+
+
 def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tensor:
-    """The sliced Wasserstein distance between equally many colours [B, N, 3]."""
+    """Between two `palette`s: the sliced Wasserstein distance, which sets their proportions, and
+    that from each colour to the style's nearest, which removes rainbow fringes."""
     axes = F.normalize(torch.randn(8, 3, generator=random), dim=1).to(result)
-    ours, theirs = ((axes @ pixels.mT).sort(dim=2).values for pixels in (result, style))
-    return F.l1_loss(ours, theirs)
+    ours, theirs = ((axes @ colours.mT).sort(dim=2).values for colours in (result, style))
+    nearest = torch.cdist(result.detach(), style).argmin(2, keepdim=True)
+    return F.l1_loss(ours, theirs) + F.l1_loss(result, style.take_along_dim(nearest, dim=1))
+
+
+def tone_loss(result: Tensor, content: Tensor) -> Tensor:
+    """Light places should stay the lighter ones, or the subject sinks into its ground."""
+    tones = (F.avg_pool2d(split(x)[0], 8, ceil_mode=True) for x in (result, content))
+    return content_loss(*(10 * x for x in tones))

@@ -17,17 +17,16 @@ T = TypeVar("T")
 class Statistics:
     """Each named statistic is measured when it is first asked for, and kept.
 
-    So a pass over samples of a picture, with `pooled` set, fixes them for all of its tiles.
+    So a pass over a swatch of a picture fixes them for all of its tiles.
     """
 
-    def __init__(self, pooled: bool = False) -> None:
-        self.pooled = pooled
+    def __init__(self, visible: Tensor | None = None) -> None:
+        self.visible = visible
         self._known: dict[str, object] = {}
 
     def measure(self, name: str, features: Tensor, statistic: Callable[[Tensor], T]) -> T:
         if name not in self._known:
-            rows = tokens(features)
-            self._known[name] = statistic(rows.flatten(0, 1)[None] if self.pooled else rows)
+            self._known[name] = statistic(tokens(features, self.visible))
         return self._known[name]  # type: ignore[return-value]
 
     def normalise(

@@ -10,7 +10,8 @@ from torch import Tensor, nn
 
 from ..backbones.checkpoints import Checkpoint
 from ..backbones.clip import SIDE, Clip
-from ..backbones.statistics import Moments, spread_sample, tokens
+from ..backbones.statistics import Moments, tokens
+from ..backbones.texture import texture_loss
 from ..backbones.vgg import STRIDE, Vgg
 from ..imaging.sizes import resize
 from ..runtime.devices import mixed_precision
@@ -74,7 +75,7 @@ class ScinObjective(Objective):
         found = vgg(results, 5, frameless=True)
         ours = [Moments.of(tokens(level)) for level in found]
         theirs = [Moments.of(tokens(level))[columns] for level in of_style]
-        colours = [spread_sample(tokens(x), 2048) for x in (results, style[columns])]
+        colours = distance.palette(results), distance.palette(style)[columns]
         styled = distance.style_distances(ours, theirs)
         if self.network.config.shortcuts:  # in so small a batch, one bold pair would drown the rest
             styled = styled / (1 + _energy(of_content)[rows] + _energy(of_style)[columns])
@@ -82,9 +83,10 @@ class ScinObjective(Objective):
         terms = {
             "content": sum(distance.content_loss(found[i], of_content[i][rows]) for i in (3, 4)),
             "style": styled.mean(),
-            "texture": distance.texture_loss(ours, theirs),
+            "texture": texture_loss(ours, theirs),
             "grain": distance.grain_loss(distance.grain(results), distance.grain(style)[columns]),
-            "colour": distance.colour_loss(colours[0], colours[1], random),
+            "colour": distance.colour_loss(*colours, random),
+            "tone": distance.tone_loss(results, content[rows]),
             "range": (raw - raw.detach().clamp(0, 1)).abs().mean(),
         }
         if "steadiness" in self.weights:

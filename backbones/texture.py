@@ -1,0 +1,43 @@
+"""A style as VGG sees it: the means and covariances of its features."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .statistics import Moments, tokens
+from .vgg import Vgg
+
+Texture = Sequence[Moments]  # from relu1_1 on
+
+
+def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -> Texture:
+    picture = picture.to(next(vgg.parameters()).device)
+    return [Moments.of(tokens(level, visible)) for level in vgg(picture, levels, frameless=True)]
+
+
+def blended(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
+    """The texture of a picture made of the given ones, in the proportions of `weights`."""
+    levels = []
+    for parts in zip(*textures, strict=True):
+        means = torch.stack([part.mean for part in parts])
+        shares = means.new_tensor(weights)[:, None, None] / sum(weights)
+        mean = (shares * means).sum(0)
+        within = (shares[..., None] * torch.stack([part.covariance for part in parts])).sum(0)
+        between = torch.einsum("nbi,nbj->bij", shares * (means - mean), means - mean)
+        levels.append(Moments(mean, within + between))
+    return levels
+
+
+def texture_loss(result: Texture, style: Texture) -> Tensor:
+    """Each statistic against its target's size. A stroke is features that occur together."""
+    terms = [
+        _relative(ours.mean, theirs.mean) + _relative(ours.covariance, theirs.covariance)
+        for ours, theirs in zip(result, style, strict=True)
+    ]
+    return torch.stack(terms).mean()
+
+
+def _relative(ours: Tensor, theirs: Tensor) -> Tensor:
+    error, size = (x.abs().flatten(1).mean(1) for x in (ours - theirs, theirs))
+    return (error / (size + 0.02)).mean()

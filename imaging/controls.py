@@ -1,0 +1,26 @@
+"""The settings that every way of restyling shares."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from ..runtime.errors import InputError, require_range
+from .masks import as_masks
+
+FRAMES = ("independent", "sequence")
+MIN_STROKE, MAX_STROKE = 0.5, 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Controls:
+    keep_colours: float = 0.0
+    stroke_size: float = 1.0  # relative to the picture, and not to its pixels
+    frames: str = "independent"
+    mask: Tensor | None = None
+
+    def __post_init__(self) -> None:
+        require_range("keep colours", self.keep_colours, 0, 1)
+        require_range("stroke size", self.stroke_size, MIN_STROKE, MAX_STROKE)
+        if self.frames not in FRAMES:
+            raise InputError(f"frames must be {' or '.join(FRAMES)}, not {self.frames!r}")
+        object.__setattr__(self, "mask", as_masks(self.mask))

@@ -1,0 +1,63 @@
+"""Reference pictures, and the style that several of them make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from torch import Tensor
+
+from ..runtime.errors import InputError, require_range
+from .channels import check_pictures, to_rgb
+from .counts import item
+from .masks import as_masks, grouped
+from .sizes import mean_side, resize, size_of, with_mean_side
+from .tiles import Swatch, swatch
+
+MAX_WEIGHT = 100.0
+MIN_SCALE, MAX_SCALE = 0.25, 4.0
+MULTIPLE = 64  # of the sides that networks read a style at
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    pictures: Tensor  # [1 or one per frame, C, H, W] in 0..1
+    weight: float = 1.0
+    scale: float = 1.0  # at 1, the reference is as large as the picture that it styles
+    region: Tensor | None = None
+
+    def __post_init__(self) -> None:
+        check_pictures(self.pictures)
+        require_range("a reference's weight", self.weight, 0, MAX_WEIGHT)
+        require_range("a reference's scale", self.scale, MIN_SCALE, MAX_SCALE)
+        if self.pictures.shape[1] == 4 and not self.pictures[:, 3].flatten(1).any(1).all():
+            raise InputError("a reference picture is wholly transparent")
+        object.__setattr__(self, "region", as_masks(self.region))
+
+    def swatch(self, index: int, side: float, sharp: bool = False) -> Swatch:
+        """Frame `index`, for a picture of mean `side`. If `sharp`, it is never enlarged."""
+        picture = item(self.pictures, index).cpu()
+        side = min(side * self.scale, mean_side(size_of(picture))) if sharp else side * self.scale
+        size = with_mean_side(size_of(picture), max(side, MULTIPLE), MULTIPLE)
+        visible = None
+        if picture.shape[1] == 4:
+            visible = resize(picture[:, 3:].float(), size, "bilinear").clamp(0, 1)
+        return swatch(resize(to_rgb(picture), size).clamp(0, 1), visible)
+
+
+Style = Sequence[Reference]
+
+
+def mixture(style: Style) -> list[Reference]:
+    """The references that count, with weights that sum to 1, in an order of their own."""
+    total = sum(reference.weight for reference in style)
+    if not total:
+        raise InputError("a style needs at least one reference with a weight above 0")
+    counting = [replace(each, weight=each.weight / total) for each in style if each.weight]
+    return sorted(counting, key=lambda each: (each.weight, each.scale, float(each.pictures.mean())))
+
+
+def by_region(style: Style) -> list[tuple[list[Reference], Tensor | None, float]]:
+    """The mixture in each region, the region, and its weight."""
+    groups = grouped((each, each.region) for each in mixture(style))
+    return [
+        (mixture(group), region, sum(each.weight for each in group)) for group, region in groups
+    ]

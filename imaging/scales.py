@@ -1,0 +1,51 @@
+"""Coarse to fine: large shapes are painted small, and each doubling adds finer strokes."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from torch import Tensor
+
+from .colour import fit_gamut
+from .filters import blur
+from .sizes import Size, mean_side, resize, size_of, with_mean_side
+
+STROKE_SIDE = 512  # at stroke size 1, strokes lie on a picture as they do on one of this side
+STRETCH = 1.5  # up to this much larger, a picture is painted at its own size in one go
+DETAIL = 3.0  # pixels; a finer scale redraws only what a blur this wide would remove
+
+
+def scales(size: Size, stroke_size: float) -> list[Size]:
+    """The sizes to paint a picture of `size` at, rising."""
+    least, side = STROKE_SIDE / stroke_size, mean_side(size)
+    if side < least:
+        return [with_mean_side(size, least)]
+    halvings = max(0, math.ceil(math.log2(side / (STRETCH * least))))
+    return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
+
+
+def rising(first: Size, last: Size) -> list[Size]:
+    """From `first` to `last` in equal ratios of up to about 2; only `first` if they are close."""
+    steps = math.ceil(math.log2(mean_side(last) / mean_side(first)) - 0.2)
+    height, width = (
+        [round(a * (b / a) ** (step / steps)) for step in range(1, steps + 1)]
+        for a, b in zip(first, last, strict=True)
+    )
+    return [first, *zip(height, width, strict=True)]
+
+
+def coarse_to_fine(
+    picture: Tensor, sizes: Sequence[Size], paint: Callable[[int, Tensor], Tensor]
+) -> Tensor:
+    """`paint` is given the number of the scale, and the picture so far at that size.
+
+    Only the change is ever resampled, so the picture keeps its place and its own fine detail.
+    """
+    for scale, size in enumerate(sizes):
+        source = resize(picture, size).clamp(0, 1)
+        if scale == 0:
+            change = paint(0, source) - source
+        else:
+            start = (source + resize(change, size)).clamp(0, 1)
+            detail = paint(scale, start) - start
+            change = start - source + detail - blur(detail, DETAIL)
+    return fit_gamut(picture + resize(change, size_of(picture)))

@@ -1,0 +1,22 @@
+"""Carrying on when a GPU runs out of memory."""
+
+import logging
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+TILES = [1024, 512, 256]
+
+
+def with_tile_that_fits(work: Callable[[int], T]) -> T:
+    """Call `work` with the largest of `TILES` for which the memory suffices."""
+    for tile in TILES[:-1]:
+        try:
+            return work(tile)
+        except torch.cuda.OutOfMemoryError:
+            log.warning("Out of memory with tiles of %d px: trying smaller ones", tile)
+        torch.cuda.empty_cache()  # only here has the error let go of the failed try's tensors
+    return work(TILES[-1])

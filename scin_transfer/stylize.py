@@ -1,0 +1,140 @@
+"""Pictures of any size in, the same pictures in a reference's style out, by one forward pass."""
+
+from collections.abc import Callable, Collection
+from functools import lru_cache
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..backbones.vgg import Vgg
+from ..imaging.controls import Controls
+from ..imaging.easel import Easel, Frame, Layer
+from ..imaging.references import Reference, Style, by_region
+from ..imaging.scales import coarse_to_fine, scales
+from ..imaging.sizes import Size, mean_side, resize, size_of
+from ..imaging.tiles import Box, boxes, stitch, swatch
+from ..runtime.errors import require_range
+from ..runtime.progress import ticker
+from .code import StyleCode, mixed
+from .network import SIDE_MULTIPLE, Scin
+from .normalisation import Statistics
+
+MAX_STRENGTH = 1.5
+OVERLAP = 128
+OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
+BYTES_PER_PIXEL = 1500
+
+
+def stylizer(
+    style: Style,
+    network: Scin,
+    vgg: Vgg,
+    strength: float = 1.0,
+    controls: Controls = Controls(),
+    without: Collection[str] = (),
+) -> Easel:
+    """A function from pictures to stylized ones. It encodes the style once, however often called.
+
+    Both models must be on one device. `without` switches parts of the network off.
+    """
+    require_range("strength", strength, 0, MAX_STRENGTH)
+    network.check_backbone(vgg)
+    layers = [
+        Layer(_Painter(mix, network, vgg, strength, controls.stroke_size, without), region, weight)
+        for mix, region, weight in by_region(style)
+    ]
+    batches = [("styles", reference.pictures) for reference in style]
+    return Easel(layers if strength else [], controls, (network, vgg), batches)
+
+
+class _Painter:
+    def __init__(
+        self,
+        style: Style,
+        network: Scin,
+        vgg: Vgg,
+        strength: float,
+        stroke_size: float,
+        without: Collection[str],
+    ) -> None:
+        self.network, self.vgg, self.strength, self.stroke_size = (
+            network,
+            vgg,
+            strength,
+            stroke_size,
+        )
+        self.per_frame = any(len(reference.pictures) > 1 for reference in style)
+        self.device = next(network.parameters()).device
+
+        def encode(style: Style, index: int, side: int, sharp: bool) -> StyleCode:
+            swatches = (reference.swatch(index, side, sharp) for reference in style)
+            device = next(network.parameters()).device
+            codes = [network.encode_style(vgg, s.to(device), seen, without) for s, seen in swatches]
+            return mixed(codes, [reference.weight for reference in style])
+
+        self.encode = encode
+        self.code = lru_cache(maxsize=8)(lambda *place: encode(style, *place))
+
+    def __call__(self, frame: Frame, tile: int) -> Tensor:
+        sizes = scales(size_of(frame.picture), self.stroke_size)
+        passes = [len(_boxes(size, tile)) for size in sizes]
+        tick = ticker(frame.progress, sum(passes) + passes[0] * (self.strength < 1))
+
+        def paint(scale: int, picture: Tensor) -> Tensor:
+            side = mean_side(size_of(picture))
+            code = self.code(
+                frame.index * self.per_frame, round(side * self.stroke_size), scale > 0
+            )
+            area = frame.area
+            if area is not None:
+                area = resize(area, size_of(picture), "bilinear").clamp_min(OUTSIDE)
+            if scale > 0 or self.strength == 1:
+                painted = self._forward(picture, area, code, tile, tick)
+                return torch.lerp(picture, painted, min(1, self.strength))
+            # Strength moves the style from the picture's own to the reference's. What the network
+            # loses of a picture in its own style is given back, so that 0 is the input.
+            own = self.encode([Reference(picture)], 0, round(side), False)
+            code = mixed([own, code], [1 - self.strength, self.strength])
+            painted = self._forward(picture, area, code, tile, tick)
+            if self.strength < 1:
+                lost = picture - self._forward(picture, area, own, tile, tick)
+                painted = painted + (1 - self.strength) * lost
+            return painted
+
+        return coarse_to_fine(frame.picture, sizes, paint)
+
+    def _forward(
+        self,
+        picture: Tensor,
+        area: Tensor | None,
+        code: StyleCode,
+        tile: int,
+        tick: Callable[[Tensor], None],
+    ) -> Tensor:
+        """The network on tiles that share their statistics, and so show no seam."""
+        height, width = size = size_of(picture)
+        margins = (0, -width % SIDE_MULTIPLE, 0, -height % SIDE_MULTIPLE)
+        if any(margins):
+            area = F.pad(torch.ones(1, 1, *size) if area is None else area, margins)
+            picture = F.pad(picture, margins, mode="replicate")
+
+        def run(part: Tensor) -> Tensor:
+            part = part.to(self.device)
+            features = self.network.content_features(self.vgg, part)
+            return self.network(part, features, code, statistics).clamp(0, 1).cpu()
+
+        def painted(box: Box) -> Tensor:
+            tick(part := run(picture[box]))
+            return part
+
+        tiles, statistics = _boxes(size, tile), Statistics(area)
+        if len(tiles) > 1:
+            sample = swatch(picture, area, tile)
+            statistics = Statistics(sample.visible)
+            run(sample.picture)
+        return stitch(tiles, map(painted, tiles))[..., :height, :width]
+
+
+def _boxes(size: Size, tile: int) -> list[Box]:
+    return boxes(size, tile, min(OVERLAP, tile // 4), SIDE_MULTIPLE)
