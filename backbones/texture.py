@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
+from ..imaging.references import Style
 from .statistics import Moments, tokens
 from .vgg import Vgg
 
@@ -14,6 +15,14 @@ Texture = Sequence[Moments]  # from relu1_1 on
 def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -> Texture:
     picture = picture.to(next(vgg.parameters()).device)
     return [Moments.of(tokens(level, visible)) for level in vgg(picture, levels, frameless=True)]
+
+
+def style_texture(
+    vgg: Vgg, style: Style, index: int, side: float, sharp: bool, levels: int
+) -> Texture:
+    """Of the references' swatches together."""
+    textures = [texture_of(vgg, *each.swatch(index, side, sharp), levels) for each in style]
+    return blended(textures, [each.weight for each in style])
 
 
 def blended(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:

@@ -71,4 +71,4 @@ def load_vgg(name: str | Path = DEFAULT, folders: Sequence[Path] = ()) -> Vgg:
     with reading(path, "VGG-16 or VGG-19 in timm's or torchvision's format", remedy):
         tensors = {key: t for key, t in read_tensors(path).items() if key.startswith("features.")}
         model = assemble(lambda: Vgg(19 if "features.34.weight" in tensors else 16), tensors)
-        return model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return model.to(memory_format=torch.channels_last)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ..runtime.errors import StyleError
-from . import text, train
+from . import image, text, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -15,6 +15,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     text.register(commands)
+    image.register(commands)
     train.register(commands)
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")

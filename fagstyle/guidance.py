@@ -1,6 +1,8 @@
-"""A chain of losses, and its gradient."""
+"""A chain of losses."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,105 +10,123 @@ from torch import Tensor, nn
 from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
 from ..imaging.colour import Grade
-from ..imaging.sizes import Size
-from ..runtime.errors import NonFiniteError
-from ..runtime.seeds import stream
-from .losses.base import Loss, Run, Term, View, Weight
+from ..imaging.masks import as_masks, grouped
+from ..imaging.references import Reference, Style, by_region
+from ..runtime.errors import InputError, require_range
+from .losses.base import MAX_WEIGHT, Loss
 from .losses.content import ContentLoss
+from .losses.reference import ReferenceLoss
+from .losses.regional import Regional
 from .losses.self_correlation import SelfCorrelationLoss
 from .losses.style import StyleLoss
-from .priors.base import Prior
+from .prompts import SOURCE_PROMPT
 from .windows import Surface, Windows
-
-RANGE = Weight(tuned=5.0, paper=50)
-History = dict[str, list[float]]  # each term's unweighted value at each step
 
 
 @dataclass(frozen=True)
 class Guidance:
     losses: tuple[Loss, ...] = ()
 
-    def plus(self, loss: Loss) -> "Guidance":
-        return Guidance((*self.losses, loss))
+    def plus(self, loss: Loss, region: Tensor | None = None) -> "Guidance":
+        region = as_masks(region)
+        return Guidance((*self.losses, loss if region is None else Regional(loss, region)))
+
+    def plus_style(self, style: Style, vgg: Vgg, weight: float = 1.0) -> "Guidance":
+        """With a reference loss for each of the style's regions."""
+        guidance = self
+        for mix, region, _ in by_region(style):
+            guidance = guidance.plus(ReferenceLoss(vgg, mix, weight), region)
+        return guidance
+
+    def in_order(self) -> list[Loss]:
+        """The same list however the chain was wired, so that its order changes no picture."""
+        return sorted(
+            self.losses, key=lambda loss: (loss.identity[0], -loss.boldness, loss.identity)
+        )
+
+    def by_region(self) -> list[tuple["Guidance", Tensor | None, float]]:
+        """For each region: its styles with all the losses that hold on, the region, its weight."""
+        placed = [
+            (loss.loss, loss.region) if isinstance(loss, Regional) else (loss, None)
+            for loss in self.in_order()
+        ]
+        if not any(loss.pulls for loss, _ in placed):
+            return [(self, None, 1.0)]
+        groups = grouped((loss, region) for loss, region in placed if loss.boldness)
+        if not groups:
+            raise InputError("every style in the guidance has a weight of 0")
+        holding = [
+            whole
+            for whole, (loss, _) in zip(self.in_order(), placed, strict=True)
+            if not loss.pulls
+        ]
+        return [
+            (Guidance((*styles, *holding)), region, sum(loss.boldness for loss in styles))
+            for styles, region in groups
+        ]
+
+    @property
+    def pulling(self) -> "Guidance":
+        return Guidance(tuple(loss for loss in self.in_order() if loss.boldness))
 
     @property
     def models(self) -> list[nn.Module]:
         return list(dict.fromkeys(model for loss in self.losses for model in loss.models))
 
     @property
-    def boldness(self) -> float:
-        return max((loss.boldness for loss in self.losses), default=0)
+    def batches(self) -> list[tuple[str, Tensor]]:
+        return [batch for loss in self.losses for batch in loss.batches]
 
-    def grade(self, source: Tensor) -> Grade:
-        """The first palette that the chain asks for."""
-        return next(filter(None, (loss.grade(source) for loss in self.losses)), Grade())
+    @property
+    def boldness(self) -> float:
+        """How far the chain asks to leave the photo: 0 if it only holds on to it, at most 1."""
+        return min(1, sum(loss.boldness for loss in self.losses))
+
+    def grade(self, source: Tensor, index: int) -> Grade:
+        """The styles' palettes, by their weights."""
+        styles = self.pulling.losses
+        total = max(1, sum(loss.boldness for loss in styles))
+        grades = [loss.grade(source, index) or Grade() for loss in styles]
+        return Grade.mixed(grades, [loss.boldness / total for loss in styles])
 
     def delicate(self, source: Tensor) -> Tensor:
         """The first map of delicate places that the chain offers."""
-        maps = (loss.delicate(source) for loss in self.losses)
+        maps = (loss.delicate(source) for loss in self.in_order())
         return next((each for each in maps if each is not None), torch.zeros_like(source[:, :1]))
 
 
-def text_guidance(prompt: str, clip: Clip, vgg: Vgg, paper: bool = False) -> Guidance:
-    """Every term of the method at its default weight. The paper takes all 49 windows a step."""
+class Prompt(NamedTuple):
+    text: str
+    weight: float = 1.0
+    region: Tensor | None = None
+
+
+def text_guidance(
+    prompts: str | Sequence[Prompt],
+    clip: Clip,
+    vgg: Vgg,
+    paper: bool = False,
+    negative: str = "",
+    style: Style = (),
+) -> Guidance:
+    """Every term of the method at its default weight, for prompts and any reference pictures.
+
+    In each region the styles share the weight that one prompt has alone.
+    """
     windows = Windows(per_step=49, surface=Surface()) if paper else Windows(surface=Surface())
     structure = SelfCorrelationLoss(detail="fine") if paper else SelfCorrelationLoss()
-    return Guidance((StyleLoss(clip, prompt, windows), structure, ContentLoss(vgg)))
-
-
-class Objective:
-    """A guidance chain at work on one picture."""
-
-    def __init__(
-        self, guidance: Guidance, prior: Prior, size: Size, paper: bool, seed: int
-    ) -> None:
-        self.prior, self.size = prior, size
-        self.history: History = {}
-        self._range_weight = RANGE.paper if paper else RANGE.tuned
-        # Streams are named by kind, so that the order of a chain's kinds does not change the draws.
-        self._links = []
-        for i, loss in enumerate(guidance.losses):
-            earlier = sum(other.title == loss.title for other in guidance.losses[:i])
-            evaluate = loss.start(Run(size, paper, stream(seed, loss.title, earlier)))
-            self._links.append((loss.title, f" {earlier + 1}" if earlier else "", evaluate))
-        self._links.sort(key=lambda link: link[:2])
-
-    def view(self, picture: Tensor) -> View:
-        return View(picture, self.prior, self.size)
-
-    @torch.enable_grad()
-    def gradient(self, picture: Tensor, source: View | None) -> Tensor:
-        """The gradient of the weighted sum of all terms at `picture` [1, 3, H, W] in -1..1."""
-        require_finite(picture, "the picture that the model predicts")
-        picture = picture.detach().requires_grad_()
-        result = self.view(picture)
-        terms = {
-            name + suffix: term
-            for _, suffix, evaluate in self._links
-            for name, term in evaluate(result, source).items()
-        }
-        excess = (picture - picture.clamp(-1, 1)).square().mean()
-        terms["range"] = Term(excess, self._range_weight)
-
-        values = torch.stack([term.value for term in terms.values()])
-        total = values @ values.new_tensor([term.weight for term in terms.values()])
-        (gradient,) = torch.autograd.grad(total, picture, retain_graph=True)
-        if not (total.isfinite() & gradient.isfinite().all()):
-            for name, term in terms.items():
-                require_finite(term.value, f"the {name} term")
-                (own,) = torch.autograd.grad(term.value * term.weight, picture, retain_graph=True)
-                require_finite(own, f"the gradient of the {name} term")
-            raise NonFiniteError("the sum of the terms is not finite")
-        for name, value in zip(terms, values.tolist(), strict=True):
-            self.history.setdefault(name, []).append(value)
-        return gradient
-
-
-def require_finite(tensor: Tensor, what: str) -> None:
-    if not tensor.isfinite().all():
-        raise NonFiniteError(f"{what} is not finite (NaN or infinity)")
-
-
-def unit(x: Tensor) -> Tensor:
-    """`x` at a root mean square of 1. Zero stays zero."""
-    return x / x.square().mean().sqrt().clamp_min(1e-15)
+    prompts = [Prompt(prompts)] if isinstance(prompts, str) else prompts
+    everything: list[Prompt | Reference] = [*prompts, *style]
+    guidance = Guidance()
+    for styles, region in grouped((each, as_masks(each.region)) for each in everything):
+        for each in styles:
+            require_range("a style's weight", each.weight, 0, MAX_WEIGHT)
+        total = sum(each.weight for each in styles) or 1
+        for text, weight, _ in (each for each in styles if isinstance(each, Prompt)):
+            share = weight / total
+            loss = StyleLoss(clip, text, windows, SOURCE_PROMPT, share, share, negative=negative)
+            guidance = guidance.plus(loss, region)
+        if references := [each for each in styles if isinstance(each, Reference) and each.weight]:
+            share = sum(each.weight for each in references) / total
+            guidance = guidance.plus_style(references, vgg, share)
+    return guidance.plus(structure).plus(ContentLoss(vgg))

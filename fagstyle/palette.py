@@ -15,8 +15,10 @@ from torch import Tensor
 
 from ..backbones.checkpoints import read_checkpoint
 from ..backbones.clip import Clip
+from ..backbones.statistics import tokens
 from ..backbones.weights import ASSETS, reading
 from ..imaging.colour import Grade, split
+from ..imaging.tiles import Swatch
 from .prompts import neutral_embedding
 
 log = logging.getLogger(__name__)
@@ -54,6 +56,19 @@ def grade_for(clip: Clip, prompt: str, source: Tensor) -> Grade:
         return Grade()
     shift = TEXT_GAIN * (clip.embed_texts([prompt])[0].cpu() - neutral) @ mapping
     return _grade(shift, statistics(source).cpu())
+
+
+def grade_towards(reference: Swatch, source: Tensor) -> Grade:
+    """The grade that gives `source` the lightness, cast and colourfulness of `reference`."""
+    ours, theirs = (
+        tokens(torch.cat(split(picture), dim=1), visible)[0].cpu()
+        for picture, visible in ((source, None), reference)
+    )
+    exposure = theirs[:, 0].mean().logit(0.05) - ours[:, 0].mean().logit(0.05)
+    spreads = [colours[:, 1:].var(0, correction=0).sum().sqrt() for colours in (ours, theirs)]
+    saturation = min(float(spreads[1] / (spreads[0] + 0.01)), MOST_SATURATION)
+    warm, green = (theirs[:, 1:].mean(0) - saturation * ours[:, 1:].mean(0)).tolist()
+    return Grade(float(exposure), saturation, (warm, green))
 
 
 def _grade(shift: Tensor, own: Tensor) -> Grade:

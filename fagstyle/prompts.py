@@ -1,6 +1,7 @@
 """From words to directions in CLIP's space."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -16,24 +17,42 @@ STRAY_TEMPLATES = ("a face, {}", "an eye, {}", "lips, {}", "written words, {}")
 HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a background, {}")
 
 
-def check_prompts(prompt: str, source_prompt: str = SOURCE_PROMPT) -> None:
+def check_prompts(prompt: str, source_prompt: str = SOURCE_PROMPT, negative: str = "") -> None:
     """Needs no weights, so callers can refuse a prompt before anything is downloaded."""
     check_prompt(prompt)
     check_prompt(source_prompt)
+    check_prompt(negative)
     if same_prompt(prompt, ""):
         raise InputError("the prompt is empty: name a style, such as 'a watercolor painting'")
     if same_prompt(prompt, source_prompt):
         raise InputError(f"the prompt {prompt!r} is the source prompt, so it asks for no change")
+    if same_prompt(prompt, negative):
+        raise InputError(f"{prompt!r} is both the prompt and the negative prompt")
+
+
+class Reading(NamedTuple):
+    """What CLIP makes of a style loss's words, on the CPU."""
+
+    prompt: Tensor
+    source: Tensor
+    detail: Tensor  # the prompt, as a part of a work would show it
+    strays: Tensor
+    negative: Tensor  # a unit direction, or zero
+
+
+def read_prompts(clip: Clip, prompt: str, source_prompt: str, negative: str) -> Reading:
+    text, source = clip.embed_texts([prompt, source_prompt])
+    detail = F.normalize(_reading(clip, DETAIL_TEMPLATES, prompt), dim=0)
+    away = torch.zeros_like(text)
+    if not same_prompt(negative, ""):
+        away = F.normalize(clip.embed_texts([negative])[0] - neutral_embedding(clip), dim=0)
+    return Reading(*(x.cpu() for x in (text, source, detail, stray_directions(clip, prompt), away)))
 
 
 def _reading(clip: Clip, templates: Sequence[str], prompt: str) -> Tensor:
     """The mean embedding of `prompt` in `templates`, which a very long one has no room for."""
     phrases = [template.format(prompt) for template in templates]
     return clip.embed_texts([phrase if fits(phrase) else prompt for phrase in phrases]).mean(0)
-
-
-def detail_embedding(clip: Clip, prompt: str) -> Tensor:
-    return F.normalize(_reading(clip, DETAIL_TEMPLATES, prompt), dim=0)
 
 
 def neutral_embedding(clip: Clip) -> Tensor:

@@ -1,6 +1,5 @@
 """The guidance chain as a correction to another diffusion model's clean estimate."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,15 +7,15 @@ import torch
 from torch import Tensor
 
 from ..imaging.channels import check_pictures, to_rgb
-from ..imaging.sizes import resize, size_of, with_mean_side
+from ..imaging.sizes import resize, same_shape, size_of, with_mean_side
 from ..runtime.errors import InputError, require_range
-from .guidance import Guidance, Objective, require_finite, unit
+from .guidance import Guidance
 from .losses.base import View
+from .objective import Objective, require_finite, unit
 from .priors.base import Prior
 
 MAX_STRENGTH = 10.0
 STEP = 0.25  # at strength 1 in pure noise, as a share of a latent's deviation
-MOST_STRETCH = 0.07  # a VAE crops to whole latents, which changes the shape a little
 LOSS_SIDE = 512  # windows and the source are laid out at this mean side
 
 
@@ -31,7 +30,9 @@ class Steering:
         require_range("strength", self.strength, 0, MAX_STRENGTH)
         if self.sources is not None:
             check_pictures(self.sources)
-        elif titles := sorted({loss.title for loss in self.guidance.losses if loss.needs_source}):
+        elif titles := sorted(
+            {loss.identity[0] for loss in self.guidance.losses if loss.needs_source}
+        ):
             raise InputError(
                 f"{' and '.join(titles)} cannot work without a source image: "
                 "give one, or keep only style losses in the guidance"
@@ -59,6 +60,9 @@ class Steerer:
                 f"{len(sources)} source images do not match {len(estimates)} latents: "
                 "give one image, or one for each"
             )
+        for name, batch in self.steering.guidance.batches:
+            if len(batch) not in (1, len(estimates)):
+                raise InputError(f"{len(batch)} {name} do not match {len(estimates)} latents")
         directions = [self._direction(i, latent) for i, latent in enumerate(estimates.split(1))]
         step = self.steering.strength * STEP * noise_share
         return estimates - step * torch.cat(directions).to(estimates)
@@ -79,12 +83,12 @@ class Steerer:
 
     def _start(self, index: int, picture: Tensor) -> tuple[Objective, View | None]:
         steering, size = self.steering, with_mean_side(size_of(picture), LOSS_SIDE)
-        objective = Objective(steering.guidance, steering.prior, size, False, self.seed)
+        objective = Objective(steering.guidance, steering.prior, size, False, self.seed, index)
         if steering.sources is None:
             return objective, None
         source = to_rgb(steering.sources[index % len(steering.sources)][None])
         (height, width), (drawn_height, drawn_width) = size_of(source), size_of(picture)
-        if abs(math.log(width / height * drawn_height / drawn_width)) > MOST_STRETCH:
+        if not same_shape(size_of(source), size_of(picture)):
             raise InputError(
                 f"the source image ({width}x{height}) does not have the shape of the picture "
                 f"being drawn ({drawn_width}x{drawn_height}): crop it, or change the latent's size"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 
 import torch
@@ -37,6 +37,12 @@ class Windows:
     def __post_init__(self) -> None:
         require_range("windows across", self.across, 1, MAX_ACROSS)
         require_range("windows a step", self.per_step, 1, MAX_PER_STEP)
+
+    def enlarged(self, factor: float) -> "Windows":
+        """CLIP draws at the scale of its windows. Smaller ones are more, so a step takes more."""
+        across = min(max(round((self.across + 1) / factor) - 1, 1), MAX_ACROSS)
+        per_step = min(round(self.per_step / min(factor, 1)), MAX_PER_STEP)
+        return replace(self, across=across, per_step=per_step)
 
     def side(self, size: Size) -> float:
         # A strip beyond 2:1 gets the windows of a 2:1 picture of its area, or there would be more

@@ -1,6 +1,7 @@
 """An opponent colour space, and a colour grade of four numbers."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -48,8 +49,17 @@ class Grade:
 
     def scaled(self, amount: float) -> "Grade":
         """The grade that goes `amount` of the way."""
-        tint = (amount * self.tint[0], amount * self.tint[1])
-        return Grade(amount * self.exposure, 1 + amount * (self.saturation - 1), tint)
+        return Grade.mixed([self], [amount])
+
+    @staticmethod
+    def mixed(grades: Sequence["Grade"], amounts: Sequence[float]) -> "Grade":
+        """Each of `grades` by its amount, together."""
+        changes = [(each.exposure, each.saturation - 1, *each.tint) for each in grades]
+        exposure, saturation, warm, green = (
+            math.fsum(amount * change[i] for amount, change in zip(amounts, changes, strict=True))
+            for i in range(4)
+        )
+        return Grade(exposure, 1 + saturation, (warm, green))
 
     def __call__(self, picture: Tensor) -> Tensor:
         """[B, 3, H, W] in 0..1 -> the same."""

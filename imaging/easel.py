@@ -31,6 +31,7 @@ class Frame:
     original: Tensor  # the photo, where `picture` is a draft; else `picture`
     area: Tensor | None  # where the result will show, if not everywhere
     index: int
+    stroke_size: float
     carried: Carried | None
     progress: Progress
 
@@ -47,7 +48,10 @@ class Layer:
 
 
 class Easel:
-    """Paints frames one at a time. In a sequence, a call goes on from the call before."""
+    """Paints frames one at a time. In a sequence, a call goes on from the call before.
+
+    `controls` may be replaced between calls, as for a mask that moves.
+    """
 
     def __init__(
         self,
@@ -104,13 +108,13 @@ class Easel:
         if self.controls.frames == "sequence":
             scene = torch.cat([original, *parts], dim=1)
             carried = self._carried(scene)
-        change = torch.zeros_like(picture)
+        change, strokes = torch.zeros_like(picture), self.controls.stroke_size
         for number, (layer, share) in enumerate(zip(self.layers, parts, strict=True)):
             area = share * (result[:, 3:] > 0) if result.shape[1] == 4 else share
             if area.any():
                 progress = part_of(show, number, len(parts))
                 partly = None if area.min() == 1 else area
-                frame = Frame(picture, original, partly, index, carried, progress)
+                frame = Frame(picture, original, partly, index, strokes, carried, progress)
                 painted = with_tile_that_fits(partial(layer.paint, frame))
                 if carried is not None:  # at a soft edge, what is carried is already part photo
                     painted = torch.lerp(painted, carried.picture, HOLD * carried.trust * share**4)

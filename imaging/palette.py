@@ -1,8 +1,12 @@
-"""Moving a picture's colours to another's mean and covariance."""
+"""Giving a picture the colours of another."""
 
 import torch
 from torch import Tensor
 
+from .colour import fit_gamut, join, split
+
+_ANGLES = torch.arange(12) * torch.pi / 6
+HUES = torch.stack([_ANGLES.cos(), _ANGLES.sin()], dim=1)
 LEAST_SPREAD = 0.03  # a colour axis that the picture barely uses holds noise: do not stretch it
 
 
@@ -22,3 +26,21 @@ def recoloured(pixels: Tensor, own: tuple[Tensor, Tensor], new: tuple[Tensor, Te
     """`own` is the inverse `colour_spread` of the pixels, and `new` the plain one to give them."""
     with torch.autocast(pixels.device.type, enabled=False):
         return (pixels - own[0]) @ (own[1] @ new[1]) + new[0]
+
+
+def chroma_limits(picture: Tensor) -> Tensor:
+    """How far the visible colours of [1, C, H, W] reach towards each of `HUES`."""
+    stride = max(1, max(picture.shape[2:]) // 256)
+    picture = picture[..., ::stride, ::stride].float().cpu()
+    chroma = split(picture[:, :3].expand(-1, 3, -1, -1))[1][0].flatten(1)
+    if picture.shape[1] == 4:
+        chroma = chroma[:, picture[0, 3].flatten() >= picture[0, 3].max() / 2]
+    return (HUES @ chroma).amax(1)
+
+
+def within_limits(picture: Tensor, limits: Tensor) -> Tensor:
+    """Bring each chroma of RGB `picture` inside the polygon that `chroma_limits` gave."""
+    lightness, chroma = split(picture)
+    for hue, limit in zip(HUES[..., None, None], limits, strict=True):
+        chroma = chroma - hue * ((chroma * hue).sum(1, keepdim=True) - limit).relu()
+    return fit_gamut(join(lightness, chroma))

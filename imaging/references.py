@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import torch
 from torch import Tensor
 
 from ..runtime.errors import InputError, require_range
 from .channels import check_pictures, to_rgb
 from .counts import item
 from .masks import as_masks, grouped
+from .palette import chroma_limits, within_limits
 from .sizes import mean_side, resize, size_of, with_mean_side
 from .tiles import Swatch, swatch
 
@@ -32,6 +35,11 @@ class Reference:
             raise InputError("a reference picture is wholly transparent")
         object.__setattr__(self, "region", as_masks(self.region))
 
+    @cached_property
+    def chroma_limits(self) -> Tensor:
+        """[frames, directions]."""
+        return torch.stack([chroma_limits(each) for each in self.pictures.split(1)])
+
     def swatch(self, index: int, side: float, sharp: bool = False) -> Swatch:
         """Frame `index`, for a picture of mean `side`. If `sharp`, it is never enlarged."""
         picture = item(self.pictures, index).cpu()
@@ -53,6 +61,18 @@ def mixture(style: Style) -> list[Reference]:
         raise InputError("a style needs at least one reference with a weight above 0")
     counting = [replace(each, weight=each.weight / total) for each in style if each.weight]
     return sorted(counting, key=lambda each: (each.weight, each.scale, float(each.pictures.mean())))
+
+
+def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, int, bool]:
+    """Arguments for `swatch` that are equal for as many frames and sizes as can be."""
+    per_frame = any(len(reference.pictures) > 1 for reference in style)
+    return index * per_frame, round(side / 32) * 32, sharp
+
+
+def in_colours_of(picture: Tensor, style: Style, index: int, amount: float) -> Tensor:
+    """Take out hues that no reference has, so that an ink drawing gives no coloured speck."""
+    limits = torch.cat([item(reference.chroma_limits, index) for reference in style]).amax(0)
+    return torch.lerp(picture, within_limits(picture, limits), amount)
 
 
 def by_region(style: Style) -> list[tuple[list[Reference], Tensor | None, float]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
+from ..runtime.memory import TILES
 from .colour import fit_gamut
 from .filters import blur
 from .sizes import Size, mean_side, resize, size_of, with_mean_side
@@ -21,6 +22,11 @@ def scales(size: Size, stroke_size: float) -> list[Size]:
         return [with_mean_side(size, least)]
     halvings = max(0, math.ceil(math.log2(side / (STRETCH * least))))
     return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
+
+
+def most_pixels(size: Size, stroke_size: float) -> int:
+    """The most pixels that are worked on at once."""
+    return min(math.prod(scales(size, stroke_size)[-1]), TILES[0] ** 2)
 
 
 def rising(first: Size, last: Size) -> list[Size]:

@@ -2,13 +2,17 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import checkpoints, loaders, losses, samplers, windows
+from . import checkpoints, controls, loaders, losses, references, samplers, windows
 
 
 class GeodesicStyleExtension(ComfyExtension):
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
             samplers.TextStyleTransfer,
+            references.SCINStylizer,
+            references.StyleRefine,
+            references.StyleReference,
+            controls.StyleControls,
             samplers.GuidedSampler,
             windows.SWCCrop,
             windows.GeodesicAugmenter,
@@ -16,9 +20,11 @@ class GeodesicStyleExtension(ComfyExtension):
             losses.FAGSLoss,
             losses.PreShapeLoss,
             losses.ContentLossNode,
+            losses.ReferenceLossNode,
             checkpoints.ApplyGuidance,
             loaders.ExamplePicture,
             loaders.LoadCLIP,
             loaders.LoadVGG,
             loaders.LoadPrior,
+            loaders.LoadSCIN,
         ]

@@ -7,7 +7,7 @@ from ..fagstyle import priors
 from ..imaging.examples import EXAMPLES
 from ..imaging.files import read_picture
 from . import models
-from .sockets import CATEGORY, CLIP, PRIOR, VGG, to_image
+from .sockets import CATEGORY, CLIP, PRIOR, SCIN, VGG, to_image
 
 
 class _Loader(io.ComfyNode):
@@ -54,7 +54,7 @@ class LoadVGG(_Loader):
             node_id="GeoStyleLoadVGG",
             display_name="Load Style VGG",
             category=CATEGORY,
-            description="The network whose features Content Loss compares.",
+            description="The network whose features the losses and Style Refine compare.",
             inputs=[_name_input(list(vgg.MODELS), tooltip)],
             outputs=[VGG.Output(display_name="vgg")],
         )
@@ -81,6 +81,24 @@ class LoadPrior(_Loader):
         return io.NodeOutput(models.get_prior(name))
 
 
+class LoadSCIN(_Loader):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        tooltip = "The starter ships with the pack. Your own come from models/geodesic_style."
+        return io.Schema(
+            node_id="GeoStyleLoadSCIN",
+            display_name="Load SCIN Model",
+            category=CATEGORY,
+            description="The network of the SCIN Transformer Stylizer.",
+            inputs=[_name_input([models.STARTER], tooltip)],
+            outputs=[SCIN.Output(display_name="model")],
+        )
+
+    @classmethod
+    def execute(cls, name: str) -> io.NodeOutput:
+        return io.NodeOutput(models.get_scin(name))
+
+
 class ExamplePicture(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -88,8 +106,10 @@ class ExamplePicture(io.ComfyNode):
             node_id="GeoStyleExample",
             display_name="Example Picture",
             category=CATEGORY,
-            description="A shipped photo, so that a workflow runs as opened. Swap in Load Image.",
-            inputs=[io.Combo.Input("name", options=list(EXAMPLES), tooltip="Which photo.")],
+            description="A shipped picture, so that a workflow runs as opened. Swap in Load Image.",
+            inputs=[
+                io.Combo.Input("name", options=list(EXAMPLES), tooltip="A photo or a painting.")
+            ],
             outputs=[io.Image.Output()],
         )
 

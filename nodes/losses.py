@@ -1,23 +1,25 @@
 """Nodes that add one loss to a guidance chain."""
 
 from comfy_api.latest import io
+from torch import Tensor
 
 from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
 from ..fagstyle.guidance import Guidance
 from ..fagstyle.losses.base import MAX_WEIGHT, Loss
 from ..fagstyle.losses.content import ContentLoss
+from ..fagstyle.losses.reference import ReferenceLoss
 from ..fagstyle.losses.self_correlation import DETAILS, SelfCorrelationLoss
 from ..fagstyle.losses.style import StyleLoss
 from ..fagstyle.prompts import SOURCE_PROMPT, check_prompts
 from ..fagstyle.windows import Windows
-from . import models
-from .sockets import CATEGORY, GUIDANCE, VGG, WINDOWS, clip_input, prompt_input
+from ..imaging.references import Style
+from . import models, sockets
+from .sockets import CATEGORY, GUIDANCE, WINDOWS
 
 
 def _weight(name: str, meaning: str) -> io.Input:
-    tooltip = f"{meaning} 1 is the tuned weight and 0 is off."
-    return io.Float.Input(name, default=1.0, min=0, max=MAX_WEIGHT, step=0.05, tooltip=tooltip)
+    return sockets.amount(name, 0, MAX_WEIGHT, f"{meaning} 1 is the tuned weight and 0 is off.")
 
 
 def _schema(node_id: str, loss: type[Loss], description: str, inputs: list[io.Input]) -> io.Schema:
@@ -32,8 +34,8 @@ def _schema(node_id: str, loss: type[Loss], description: str, inputs: list[io.In
     )
 
 
-def _chained(guidance: Guidance | None, loss: Loss) -> io.NodeOutput:
-    return io.NodeOutput((guidance or Guidance()).plus(loss))
+def _chained(guidance: Guidance | None, loss: Loss, region: Tensor | None) -> io.NodeOutput:
+    return io.NodeOutput((guidance or Guidance()).plus(loss, region))
 
 
 class FAGSLoss(io.ComfyNode):
@@ -41,7 +43,7 @@ class FAGSLoss(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         inputs = [
             WINDOWS.Input("windows", tooltip="From SWC Crop or the Geodesic Surface Augmenter."),
-            prompt_input(),
+            sockets.prompt_input(),
             io.String.Input(
                 "source_prompt",
                 default=SOURCE_PROMPT,
@@ -50,15 +52,10 @@ class FAGSLoss(io.ComfyNode):
             ),
             _weight("match", "How much each window should look like the prompt."),
             _weight("direction", "How much each window should change as the prompts differ."),
-            io.Float.Input(
-                "palette",
-                default=1.0,
-                min=0,
-                max=1,
-                step=0.05,
-                tooltip="How far to start from the prompt's colours. Anchored sampler mode only.",
-            ),
-            clip_input(),
+            sockets.amount("palette", 0, 1, "How far to start from the prompt's colours."),
+            sockets.clip_input(),
+            sockets.region_input("Where this style applies."),
+            sockets.negative_input(),
         ]
         return _schema("GeoStyleFAGSLoss", StyleLoss, "Pull the picture towards a style.", inputs)
 
@@ -73,11 +70,13 @@ class FAGSLoss(io.ComfyNode):
         palette: float,
         guidance: Guidance | None = None,
         clip: Clip | None = None,
+        region: Tensor | None = None,
+        negative: str = "",
     ) -> io.NodeOutput:
-        check_prompts(prompt, source_prompt)
+        check_prompts(prompt, source_prompt, negative)
         clip = clip or models.get_clip()
-        loss = StyleLoss(clip, prompt, windows, source_prompt, match, direction, palette)
-        return _chained(guidance, loss)
+        loss = StyleLoss(clip, prompt, windows, source_prompt, match, direction, palette, negative)
+        return _chained(guidance, loss, region)
 
 
 class PreShapeLoss(io.ComfyNode):
@@ -91,13 +90,20 @@ class PreShapeLoss(io.ComfyNode):
                 default=SelfCorrelationLoss.detail,
                 tooltip="Fine holds small shapes too; coarse holds only the large ones.",
             ),
+            sockets.region_input("Where the layout is held."),
         ]
         description = "Keep places that are alike in the source alike in the result."
         return _schema("GeoStylePreShapeLoss", SelfCorrelationLoss, description, inputs)
 
     @classmethod
-    def execute(cls, weight: float, detail: str, guidance: Guidance | None = None) -> io.NodeOutput:
-        return _chained(guidance, SelfCorrelationLoss(weight, detail))
+    def execute(
+        cls,
+        weight: float,
+        detail: str,
+        guidance: Guidance | None = None,
+        region: Tensor | None = None,
+    ) -> io.NodeOutput:
+        return _chained(guidance, SelfCorrelationLoss(weight, detail), region)
 
 
 class ContentLossNode(io.ComfyNode):
@@ -107,7 +113,8 @@ class ContentLossNode(io.ComfyNode):
             _weight("zecon_weight", "Keeps each place recognisable as itself."),
             _weight("vgg_weight", "Keeps edges and small shapes."),
             _weight("pixel_weight", "Keeps tones and colours."),
-            VGG.Input("vgg", optional=True, tooltip="From Load Style VGG. Unwired: VGG-16."),
+            sockets.vgg_input(),
+            sockets.region_input("Where the source is held."),
         ]
         description = "Keep the result close to the source."
         return _schema("GeoStyleContentLoss", ContentLoss, description, inputs)
@@ -120,6 +127,27 @@ class ContentLossNode(io.ComfyNode):
         pixel_weight: float,
         guidance: Guidance | None = None,
         vgg: Vgg | None = None,
+        region: Tensor | None = None,
     ) -> io.NodeOutput:
         vgg = (vgg or models.get_vgg()) if vgg_weight else None
-        return _chained(guidance, ContentLoss(vgg, zecon_weight, vgg_weight, pixel_weight))
+        return _chained(guidance, ContentLoss(vgg, zecon_weight, vgg_weight, pixel_weight), region)
+
+
+class ReferenceLossNode(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        weight = _weight("weight", "How much the picture should look like the painting.")
+        inputs = [sockets.style_input(), weight, sockets.vgg_input()]
+        description = "Pull the picture towards a painting, together with words or alone."
+        return _schema("GeoStyleReferenceLoss", ReferenceLoss, description, inputs)
+
+    @classmethod
+    def execute(
+        cls,
+        style: Style | Tensor,
+        weight: float,
+        guidance: Guidance = Guidance(),
+        vgg: Vgg | None = None,
+    ) -> io.NodeOutput:
+        vgg = vgg or models.get_vgg()
+        return io.NodeOutput(guidance.plus_style(sockets.as_style(style), vgg, weight))

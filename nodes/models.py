@@ -15,10 +15,14 @@ from ..backbones import clip, vgg
 from ..backbones.weights import SUFFIXES
 from ..fagstyle import priors
 from ..runtime.errors import WeightsError
+from ..scin_transfer import weights as scin_weights
+from ..scin_transfer.network import Scin
+from ..training.record import STATE
 
 Model = TypeVar("Model", bound=nn.Module)
 FOLDER = "geodesic_style"
 BUILT_IN = "built-in"
+STARTER = "starter"
 
 folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
 
@@ -29,7 +33,8 @@ _defaults: dict[str, nn.Module] = {}
 
 def files() -> list[str]:
     """The weight files in models/geodesic_style, as the loaders list them."""
-    return [n for n in folder_paths.get_filename_list(FOLDER) if n.lower().endswith(SUFFIXES)]
+    names = folder_paths.get_filename_list(FOLDER)
+    return [n for n in names if n.lower().endswith(SUFFIXES) and Path(n).name != STATE]
 
 
 def folders() -> list[Path]:
@@ -72,6 +77,11 @@ def get_vgg(name: str = vgg.DEFAULT) -> vgg.Vgg:
 def get_prior(name: str = BUILT_IN) -> priors.Prior:
     path = priors.BUILT_IN if name == BUILT_IN else file_path(name)
     return _cached("prior", name, BUILT_IN, lambda: priors.load_prior(path))
+
+
+def get_scin(name: str = STARTER) -> Scin:
+    path = scin_weights.STARTER if name == STARTER else file_path(name)
+    return _cached("scin", name, STARTER, lambda: scin_weights.load_scin(path))
 
 
 def patcher_of(model: nn.Module) -> comfy.model_patcher.ModelPatcher:

@@ -1,52 +1,35 @@
 """Nodes that restyle a picture from words."""
 
-import comfy.model_management
-import comfy.utils
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..fagstyle import restyle as library
+from ..fagstyle import sampling as limits
 from ..fagstyle.guidance import Guidance, text_guidance
 from ..fagstyle.priors import Prior
 from ..fagstyle.prompts import check_prompts
-from ..fagstyle.restyle import Restyled, Sampling
-from ..imaging.files import to_pil
+from ..fagstyle.restyle import Restyled, restyle, working_memory
+from ..fagstyle.sampling import Sampling
+from ..imaging.controls import Controls
 from ..imaging.plots import line_panels
 from ..imaging.sizes import size_of
 from ..runtime.seeds import MAX_SEED
-from . import models
-from .sockets import CATEGORY, GUIDANCE, PRIOR, from_image, prompt_input, to_image
+from . import models, sockets
+from .progress import host_progress
+from .sockets import CATEGORY, GUIDANCE, PRIOR, amount, from_image, to_image
 
-PREVIEW_SIDE = 512
 
-
-def _restyle(image: Tensor, guidance: Guidance, prior: Prior, sampling: Sampling) -> Restyled:
+def _restyle(
+    image: Tensor, guidance: Guidance, prior: Prior, sampling: Sampling, controls: Controls
+) -> Restyled:
     pictures = from_image(image)
-    memory = library.working_memory(size_of(pictures), prior, sampling)
+    memory = working_memory(size_of(pictures), prior, sampling, controls)
     models.bring_to_device([prior, *guidance.models], memory)
-    bar = comfy.utils.ProgressBar(sampling.steps)
-
-    def progress(done: int, total: int, preview: Tensor) -> None:
-        comfy.model_management.throw_exception_if_processing_interrupted()
-        bar.update_absolute(done, total, ("JPEG", to_pil(preview), PREVIEW_SIDE))
-
-    return library.restyle(pictures, guidance, prior, sampling, progress)
-
-
-def _image_input() -> io.Input:
-    return io.Image.Input("image", tooltip="Any size and shape. The result has the same.")
+    return restyle(pictures, guidance, prior, sampling, host_progress(), controls)
 
 
 def _strength_and_seed() -> list[io.Input]:
     return [
-        io.Float.Input(
-            "strength",
-            default=Sampling.strength,
-            min=0,
-            max=library.MAX_STRENGTH,
-            step=0.05,
-            tooltip="How hard the style is pressed. 0 returns the input.",
-        ),
+        amount("strength", 0, limits.MAX_STRENGTH, "How hard the style presses. 0 is the input."),
         io.Int.Input(
             "seed",
             default=Sampling.seed,
@@ -67,15 +50,29 @@ class TextStyleTransfer(io.ComfyNode):
             category=CATEGORY,
             description="Restyle a picture from a few words. Everything stays where it was.",
             search_aliases=["FAGStyle", "restyle", "CLIP guidance"],
-            inputs=[_image_input(), prompt_input(), *_strength_and_seed()],
+            inputs=[
+                sockets.image_input(),
+                sockets.prompt_input(),
+                *_strength_and_seed(),
+                sockets.controls_input(),
+                sockets.negative_input(),
+            ],
             outputs=[io.Image.Output()],
         )
 
     @classmethod
-    def execute(cls, image: Tensor, prompt: str, strength: float, seed: int) -> io.NodeOutput:
-        check_prompts(prompt)
-        guidance = text_guidance(prompt, models.get_clip(), models.get_vgg())
-        result = _restyle(image, guidance, models.get_prior(), Sampling(strength, seed))
+    def execute(
+        cls,
+        image: Tensor,
+        prompt: str,
+        strength: float,
+        seed: int,
+        controls: Controls = Controls(),
+        negative: str = "",
+    ) -> io.NodeOutput:
+        check_prompts(prompt, negative=negative)
+        guidance = text_guidance(prompt, models.get_clip(), models.get_vgg(), negative=negative)
+        result = _restyle(image, guidance, models.get_prior(), Sampling(strength, seed), controls)
         return io.NodeOutput(to_image(result.pictures))
 
 
@@ -88,19 +85,19 @@ class GuidedSampler(io.ComfyNode):
             category=CATEGORY,
             description="Restyle a picture under a chain of losses.",
             inputs=[
-                _image_input(),
+                sockets.image_input(),
                 GUIDANCE.Input("guidance", tooltip="The end of a chain of loss nodes."),
                 *_strength_and_seed(),
                 io.Int.Input(
                     "steps",
                     default=Sampling.steps,
-                    min=library.MIN_STEPS,
-                    max=library.MAX_STEPS,
+                    min=limits.MIN_STEPS,
+                    max=limits.MAX_STEPS,
                     tooltip="More steps take longer and draw the style more cleanly.",
                 ),
                 io.Combo.Input(
                     "mode",
-                    options=list(library.MODES),
+                    options=list(limits.MODES),
                     advanced=True,
                     tooltip="Auto is paper for an ADM prior, and anchored for the built-in one.",
                 ),
@@ -108,13 +105,14 @@ class GuidedSampler(io.ComfyNode):
                     "working_size",
                     default=Sampling.working_size,
                     min=0,
-                    max=library.MAX_WORKING_SIZE,
+                    max=limits.MAX_WORKING_SIZE,
                     step=64,
                     advanced=True,
-                    tooltip="Draw at the area of a square of this side. 0 follows the picture "
-                    "from 512 to 1024 px, and is 256 for an ADM prior.",
+                    tooltip="Draw at the area of a square of this side, and no finer. 0 draws at "
+                    "the picture's full size, or at 256 px with an ADM prior.",
                 ),
                 PRIOR.Input("prior", optional=True, tooltip="Unwired: the built-in prior."),
+                sockets.controls_input(),
             ],
             outputs=[
                 io.Image.Output(),
@@ -133,7 +131,8 @@ class GuidedSampler(io.ComfyNode):
         mode: str,
         working_size: int,
         prior: Prior | None = None,
+        controls: Controls = Controls(),
     ) -> io.NodeOutput:
         sampling = Sampling(strength, seed, steps, mode, working_size)
-        result = _restyle(image, guidance, prior or models.get_prior(), sampling)
+        result = _restyle(image, guidance, prior or models.get_prior(), sampling, controls)
         return io.NodeOutput(to_image(result.pictures), to_image(line_panels(result.histories[0])))

@@ -3,12 +3,17 @@
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..imaging.references import Reference, Style
+
 CATEGORY = "Geodesic Style"
 WINDOWS = io.Custom("GEOSTYLE_WINDOWS")
 GUIDANCE = io.Custom("GEOSTYLE_GUIDANCE")
 CLIP = io.Custom("GEOSTYLE_CLIP")
 VGG = io.Custom("GEOSTYLE_VGG")
 PRIOR = io.Custom("GEOSTYLE_PRIOR")
+SCIN = io.Custom("GEOSTYLE_SCIN")
+STYLE = io.Custom("GEOSTYLE_STYLE")
+CONTROLS = io.Custom("GEOSTYLE_CONTROLS")
 
 
 def from_image(image: Tensor) -> Tensor:
@@ -18,6 +23,41 @@ def from_image(image: Tensor) -> Tensor:
 
 def to_image(pictures: Tensor) -> Tensor:
     return pictures.movedim(1, -1).contiguous().cpu()
+
+
+def as_style(style: Style | Tensor) -> Style:
+    return [Reference(from_image(style))] if isinstance(style, Tensor) else style
+
+
+def amount(name: str, least: float, most: float, tooltip: str, default: float = 1.0) -> io.Input:
+    return io.Float.Input(name, default=default, min=least, max=most, step=0.05, tooltip=tooltip)
+
+
+def image_input() -> io.Input:
+    return io.Image.Input("image", tooltip="Any size and shape. The result has the same.")
+
+
+def style_input() -> io.Input:
+    tooltip = "A painting, or Style Reference to mix several."
+    return io.MultiType.Input("style", types=[STYLE, io.Image], tooltip=tooltip)
+
+
+def controls_input() -> io.Input:
+    tooltip = "From Style Controls: mask, colours, stroke size and video."
+    return CONTROLS.Input("controls", optional=True, tooltip=tooltip)
+
+
+def region_input(meaning: str) -> io.Input:
+    return io.Mask.Input("region", optional=True, tooltip=f"{meaning} Unwired: everywhere.")
+
+
+def negative_input() -> io.Input:
+    tooltip = "A look to stay away from, such as 'blurry'. It may be empty."
+    return io.String.Input("negative", default="", optional=True, tooltip=tooltip)
+
+
+def vgg_input() -> io.Input:
+    return VGG.Input("vgg", optional=True, tooltip="From Load Style VGG. Unwired: VGG-16.")
 
 
 def clip_input() -> io.Input:

@@ -36,5 +36,5 @@ class CrossAttention(nn.Module):
         scale = None
         if self.log_sharpness is not None:
             queries, scale = F.normalize(queries, dim=2), 1.0
-        one_head = (x.expand(len(queries), -1, -1)[:, None] for x in (queries, keys, values))
-        return self.out(F.scaled_dot_product_attention(*one_head, scale=scale)[:, 0])
+        q, k, v = (x.expand(len(queries), -1, -1)[:, None] for x in (queries, keys, values))
+        return self.out(F.scaled_dot_product_attention(q, k, v, scale=scale)[:, 0])

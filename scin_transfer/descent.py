@@ -1,8 +1,9 @@
 """Gradient descent on a picture at one size, towards a style's statistics."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,26 +11,53 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from ..backbones.statistics import Moments, tokens
-from ..backbones.texture import Texture, blended, texture_loss
+from ..backbones.texture import Texture, blended, texture_loss, texture_of
 from ..backbones.vgg import STRIDE, Vgg
 from ..imaging.colour import join
+from ..imaging.references import Style
 from ..imaging.sizes import resize, scaled, size_of
 from ..imaging.tiles import boxes, stitch
-from .losses import content_loss, grain, grain_loss, style_distances
+from ..runtime.seeds import stream
+from .losses import (
+    COLOURS,
+    colour_loss,
+    content_loss,
+    grain,
+    grain_loss,
+    palette,
+    tone_loss,
+)
 
 BANDS = (0.5, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
 CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured grain
-GRAIN, RANGE, SPREAD = 0.1, 2.0, 1.0
+GRAIN, RANGE, COLOUR, TONE = 0.1, 2.0, 2.0, 0.4  # weights, where the texture's is 1
 OVERLAP = 32
 
 
-@dataclass(frozen=True)
-class Goal:
+class Target(NamedTuple):
     texture: Texture
     grain: Tensor
+    palette: Tensor
+
+
+def target_of(vgg: Vgg, style: Style, index: int, side: int, sharp: bool, levels: int) -> Target:
+    swatches = [reference.swatch(index, side, sharp) for reference in style]
+    weights = [reference.weight for reference in style]
+    texture = blended([texture_of(vgg, *swatch, levels) for swatch in swatches], weights)
+    grains = torch.tensor([weights]) @ torch.cat([grain(*swatch) for swatch in swatches])
+    # Any first part of a palette is a fair sample of it.
+    parts = [
+        palette(*s)[:, : math.ceil(w * COLOURS)] for s, w in zip(swatches, weights, strict=True)
+    ]
+    return Target(texture, grains, torch.cat(parts, dim=1)[:, :COLOURS])
+
+
+class Goal(NamedTuple):
+    style: Target
     original: Tensor
     content: float  # the weight of staying like `original`
     area: Tensor | None  # the part of the picture whose statistics count
+    detail: bool  # whether only the finest strokes will be kept, so that nothing need be held
 
 
 def descend(
@@ -70,10 +98,11 @@ class _Gradient:
         area = goal.area if goal.area is None else resize(goal.area, size_of(goal.original))
         self.areas = [None if area is None else area[box].clamp(0, 1) for box in self.boxes]
         self.shares = [1 if part is None else float(part.mean()) + 1e-9 for part in self.areas]
-        self.level = min(len(goal.texture), 4) - 1
+        self.level = min(len(goal.style.texture), 4) - 1
+        self.random = stream(0, "colour axes")
         self.contents = [
             self._features(goal.original[box].to(self.device), self.level + 1)[-1].half().cpu()
-            if goal.content
+            if goal.content and not goal.detail
             else None
             for box in self.boxes
         ]
@@ -89,7 +118,7 @@ class _Gradient:
         inside = part.detach().clamp(0, 1)
         own = RANGE * (part - inside).abs().mean()
         part = part + (inside - part).detach()
-        features = self._features(part, len(self.goal.texture))
+        features = self._features(part, len(self.goal.style.texture))
         if content is not None:
             theirs = content.to(self.device)
             own = own + self.goal.content * content_loss(features[self.level], theirs)
@@ -103,12 +132,20 @@ class _Gradient:
             measure = partial(checkpoint, self._measure, use_reentrant=False)
         textures, grains, owns = zip(*map(measure, parts, range(len(parts))), strict=True)
         shares = owns[0].new_tensor(self.shares) / sum(self.shares)
-        texture, goal = blended(textures, self.shares), self.goal
-        energy = sum(level.deviation.square().mean() for level in goal.texture)
+        texture, target = blended(textures, self.shares), self.goal.style
         loss = (
-            texture_loss(texture, goal.texture)
-            + SPREAD * (style_distances(texture, goal.texture)[0] / (energy + 1) + 1e-6).sqrt()
-            + GRAIN * grain_loss(shares @ torch.cat(grains), goal.grain[0])
+            texture_loss(texture, target.texture)
+            + GRAIN * grain_loss(shares @ torch.cat(grains), target.grain[0].to(shares))
             + shares @ torch.stack(owns)
         )
-        return stitch(self.boxes, torch.autograd.grad(loss, parts))
+        return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._of_colours(picture)
+
+    def _of_colours(self, picture: Tensor) -> Tensor | float:
+        """The gradient of the terms that need no VGG, and so no tiles."""
+        goal = self.goal
+        if goal.detail:
+            return 0
+        picture = picture.clone().requires_grad_()
+        loss = COLOUR * colour_loss(palette(picture, goal.area), goal.style.palette, self.random)
+        loss = loss + TONE * goal.content * tone_loss(picture, goal.original)
+        return torch.autograd.grad(loss, picture)[0]

@@ -31,7 +31,7 @@ def style_distances(result: Sequence[Moments], style: Sequence[Moments]) -> Tens
 
 
 def grain(picture: Tensor, visible: Tensor | None = None) -> Tensor:
-    """The strength [B, 6] of lightness and chroma in the two finest bands, which VGG barely sees."""
+    """Lightness and chroma [B, 6] in the two finest bands, which VGG barely sees."""
     planes = torch.cat(split(picture), dim=1)
     soft = blur(planes, 0.7)
     bands = torch.cat([planes - soft, soft - blur(soft, 1.3)], dim=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -99,14 +100,14 @@ class Scin(nn.Module):
 
             patches = spread_sample(tokens(perceived, visible), MOST_PATCHES)
             normalised = standardised(patches, FLOOR)
-            pairs = (head.remember(patches, normalised) for head in self.attention.values())
+            pairs = (self._attention(level).remember(patches, normalised) for level in (3, 4))
             memory = Memory(1.0, *zip(*pairs, strict=True))
         return StyleCode([] if "attention" in without else [memory], affine)
 
     def forward(
         self, content: Tensor, features: Sequence[Tensor], code: StyleCode, statistics: Statistics
     ) -> Tensor:
-        """Pictures [B, 3, H, W] and their `content_features` -> pictures, not yet clamped to 0..1."""
+        """Pictures [B, 3, H, W] and their `content_features` -> pictures, not yet clamped."""
         shortcuts = self.config.shortcuts
         base = self._recoloured(content, code, statistics) if shortcuts else None
         with mixed_precision(content.device):
@@ -130,7 +131,7 @@ class Scin(nn.Module):
         """A VGG level of the content, and what it finds in the style, in the decoder's channels."""
         name, found = str(level), features[level]
         normalised = partial(statistics.normalise, f"content {level}", found, unit=TYPICAL[level])
-        weight = self.content[name].weight.T
+        weight = cast(nn.Linear, self.content[name]).weight.T
         if not self.config.shortcuts:
             rows = tokens(found) @ (weight / TYPICAL[level])
         elif level < 4:
@@ -138,11 +139,14 @@ class Scin(nn.Module):
         else:
             rows = normalised(weight)
         if name in self.attention:
-            queries = normalised(self.attention[name].query.weight.T)
+            queries = normalised(self._attention(level).query.weight.T)
             for memory in code.memories:
                 keys, values = memory.keys[level - 3], memory.values[level - 3]
                 rows = rows + memory.weight * self.attention[name](queries, keys, values)
         return as_map(rows, found)
+
+    def _attention(self, level: int) -> CrossAttention:
+        return cast(CrossAttention, self.attention[str(level)])
 
     def _recoloured(self, content: Tensor, code: StyleCode, statistics: Statistics) -> Tensor:
         own = statistics.measure("colour", content, partial(colour_spread, inverse=True))

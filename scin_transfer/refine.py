@@ -2,26 +2,24 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from ..backbones.texture import Texture, blended, texture_of
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.easel import Easel, Frame, Layer
-from ..imaging.references import Style, by_region
+from ..imaging.references import Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, scales
 from ..imaging.sizes import mean_side, resize, scaled, size_of
 from ..runtime.errors import require_range
 from ..runtime.progress import ticker
-from .descent import Goal, descend
-from .losses import grain
+from .descent import Goal, descend, target_of
 
 MAX_EFFORT, MAX_CONTENT = 10.0, 10.0
-CONTENT = 0.5
+CONTENT = 0.4
 BYTES_PER_PIXEL = 4000
 
 
@@ -32,7 +30,7 @@ class Stage(NamedTuple):
     levels: int = 5  # of VGG
 
 
-FIRST = (Stage(0.25, 30, 0.02), Stage(0.5, 36, 0.02), Stage(1, 16, 0.015))
+FIRST = (Stage(0.25, 24, 0.02), Stage(0.5, 30, 0.02), Stage(1, 15, 0.015))
 CARRIED = (Stage(0.5, 8, 0.005), Stage(1, 8, 0.007))  # for a frame that starts from the last
 FINER = (Stage(1, 6, 0.012, levels=3),)
 
@@ -51,7 +49,7 @@ def refiner(
     require_range("effort", effort, 0, MAX_EFFORT)
     require_range("content", content, 0, MAX_CONTENT)
     layers = [
-        Layer(_Painter(mix, vgg, effort, content, controls.stroke_size), region, weight)
+        Layer(_Painter(mix, vgg, effort, content), region, weight)
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
@@ -59,24 +57,12 @@ def refiner(
 
 
 class _Painter:
-    def __init__(
-        self, style: Style, vgg: Vgg, effort: float, content: float, stroke_size: float
-    ) -> None:
-        self.vgg, self.effort, self.content, self.stroke_size = vgg, effort, content, stroke_size
-        self.per_frame = any(len(reference.pictures) > 1 for reference in style)
-
-        @lru_cache(maxsize=8)
-        def target(index: int, side: int, sharp: bool, levels: int) -> tuple[Texture, Tensor]:
-            swatches = [reference.swatch(index, side, sharp) for reference in style]
-            weights = [reference.weight for reference in style]
-            texture = blended([texture_of(vgg, *swatch, levels) for swatch in swatches], weights)
-            grains = torch.tensor([weights]) @ torch.cat([grain(*swatch) for swatch in swatches])
-            return texture, grains.to(texture[0].mean)
-
-        self.target = target
+    def __init__(self, style: Style, vgg: Vgg, effort: float, content: float) -> None:
+        self.style, self.vgg, self.effort, self.content = style, vgg, effort, content
+        self.target = lru_cache(maxsize=8)(partial(target_of, vgg, style))
 
     def __call__(self, frame: Frame, tile: int) -> Tensor:
-        sizes = scales(size_of(frame.picture), self.stroke_size)
+        sizes = scales(size_of(frame.picture), frame.stroke_size)
         plan = [FIRST if frame.carried is None else CARRIED, *(FINER for _ in sizes[1:])]
         tick = ticker(frame.progress, sum(self._steps(s) for stages in plan for s in stages))
 
@@ -91,7 +77,8 @@ class _Painter:
                 change = self._stage(frame, start, stage, scale > 0, tile, tick) - source
             return draft + change
 
-        return coarse_to_fine(frame.picture, sizes, paint)
+        painted = coarse_to_fine(frame.picture, sizes, paint)
+        return in_colours_of(painted, self.style, frame.index, min(1, self.effort))
 
     def _steps(self, stage: Stage) -> int:
         return math.ceil(stage.steps * self.effort)
@@ -106,11 +93,9 @@ class _Painter:
         tick: Callable[[Tensor], None],
     ) -> Tensor:
         size = size_of(start)
-        side = round(mean_side(size) * self.stroke_size)
-        target = self.target(frame.index * self.per_frame, side, finer, stage.levels)
-        # A finer scale changes only detail, so the content needs no holding there.
-        content = 0 if finer else CONTENT * self.content
-        goal = Goal(*target, resize(frame.original, size), content, frame.area)
+        key = cache_key(self.style, frame.index, mean_side(size) * frame.stroke_size, finer)
+        target, original = self.target(*key, stage.levels), resize(frame.original, size)
+        goal = Goal(target, original, CONTENT * self.content, frame.area, finer)
         for picture in descend(self.vgg, start, goal, self._steps(stage), stage.rate, tile):
             tick(picture)
         return picture

@@ -1,7 +1,7 @@
 """Pictures of any size in, the same pictures in a reference's style out, by one forward pass."""
 
 from collections.abc import Callable, Collection
-from functools import lru_cache
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +10,7 @@ from torch import Tensor
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.easel import Easel, Frame, Layer
-from ..imaging.references import Reference, Style, by_region
+from ..imaging.references import Reference, Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, scales
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, stitch, swatch
@@ -21,6 +21,7 @@ from .network import SIDE_MULTIPLE, Scin
 from .normalisation import Statistics
 
 MAX_STRENGTH = 1.5
+MOST_CODES = 16
 OVERLAP = 128
 OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
 BYTES_PER_PIXEL = 1500
@@ -41,7 +42,7 @@ def stylizer(
     require_range("strength", strength, 0, MAX_STRENGTH)
     network.check_backbone(vgg)
     layers = [
-        Layer(_Painter(mix, network, vgg, strength, controls.stroke_size, without), region, weight)
+        Layer(_Painter(mix, network, vgg, strength, without), region, weight)
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
@@ -50,59 +51,51 @@ def stylizer(
 
 class _Painter:
     def __init__(
-        self,
-        style: Style,
-        network: Scin,
-        vgg: Vgg,
-        strength: float,
-        stroke_size: float,
-        without: Collection[str],
+        self, style: Style, network: Scin, vgg: Vgg, strength: float, without: Collection[str]
     ) -> None:
-        self.network, self.vgg, self.strength, self.stroke_size = (
-            network,
-            vgg,
-            strength,
-            stroke_size,
-        )
-        self.per_frame = any(len(reference.pictures) > 1 for reference in style)
-        self.device = next(network.parameters()).device
-
-        def encode(style: Style, index: int, side: int, sharp: bool) -> StyleCode:
-            swatches = (reference.swatch(index, side, sharp) for reference in style)
-            device = next(network.parameters()).device
-            codes = [network.encode_style(vgg, s.to(device), seen, without) for s, seen in swatches]
-            return mixed(codes, [reference.weight for reference in style])
-
-        self.encode = encode
-        self.code = lru_cache(maxsize=8)(lambda *place: encode(style, *place))
+        self.style, self.network, self.vgg = style, network, vgg
+        self.strength, self.without = strength, without
+        self.codes: dict[tuple[int, int, bool], StyleCode] = {}
 
     def __call__(self, frame: Frame, tile: int) -> Tensor:
-        sizes = scales(size_of(frame.picture), self.stroke_size)
+        sizes = scales(size_of(frame.picture), frame.stroke_size)
         passes = [len(_boxes(size, tile)) for size in sizes]
         tick = ticker(frame.progress, sum(passes) + passes[0] * (self.strength < 1))
 
         def paint(scale: int, picture: Tensor) -> Tensor:
-            side = mean_side(size_of(picture))
-            code = self.code(
-                frame.index * self.per_frame, round(side * self.stroke_size), scale > 0
-            )
-            area = frame.area
+            side, area = mean_side(size_of(picture)), frame.area
+            code = self._code(frame.index, side * frame.stroke_size, sharp=scale > 0)
             if area is not None:
                 area = resize(area, size_of(picture), "bilinear").clamp_min(OUTSIDE)
+            forward = partial(self._forward, picture, area, tile=tile, tick=tick)
             if scale > 0 or self.strength == 1:
-                painted = self._forward(picture, area, code, tile, tick)
-                return torch.lerp(picture, painted, min(1, self.strength))
+                return torch.lerp(picture, forward(code), min(1, self.strength))
             # Strength moves the style from the picture's own to the reference's. What the network
             # loses of a picture in its own style is given back, so that 0 is the input.
-            own = self.encode([Reference(picture)], 0, round(side), False)
-            code = mixed([own, code], [1 - self.strength, self.strength])
-            painted = self._forward(picture, area, code, tile, tick)
+            own = self._encode(Reference(picture).swatch(0, side).picture, area)
+            painted = forward(mixed([own, code], [1 - self.strength, self.strength]))
             if self.strength < 1:
-                lost = picture - self._forward(picture, area, own, tile, tick)
-                painted = painted + (1 - self.strength) * lost
+                painted = painted + (1 - self.strength) * (picture - forward(own))
             return painted
 
-        return coarse_to_fine(frame.picture, sizes, paint)
+        painted = coarse_to_fine(frame.picture, sizes, paint)
+        return in_colours_of(painted, self.style, frame.index, min(1, self.strength) ** 2)
+
+    @property
+    def _device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:
+        return self.network.encode_style(self.vgg, picture.to(self._device), visible, self.without)
+
+    def _code(self, index: int, side: float, sharp: bool) -> StyleCode:
+        key = cache_key(self.style, index, side, sharp)
+        if key not in self.codes:
+            if len(self.codes) == MOST_CODES:
+                self.codes.clear()
+            codes = [self._encode(*reference.swatch(*key)) for reference in self.style]
+            self.codes[key] = mixed(codes, [reference.weight for reference in self.style])
+        return self.codes[key]
 
     def _forward(
         self,
@@ -120,7 +113,7 @@ class _Painter:
             picture = F.pad(picture, margins, mode="replicate")
 
         def run(part: Tensor) -> Tensor:
-            part = part.to(self.device)
+            part = part.to(self._device)
             features = self.network.content_features(self.vgg, part)
             return self.network(part, features, code, statistics).clamp(0, 1).cpu()
 

@@ -12,7 +12,7 @@ from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError
 
 STATE_VERSION = 1
-WEIGHTS = "weights.safetensors"
+STATE, WEIGHTS = "state.pt", "weights.safetensors"
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Record:
     states: list[Mapping[str, Any]] = field(default_factory=list)  # objective, then optimisers
 
     def save(self, folder: Path) -> None:
-        with atomic_write(folder / "state.pt") as file:
+        with atomic_write(folder / STATE) as file:
             torch.save({"version": STATE_VERSION, **vars(self)}, file)
         rows = [",".join(["step", *self.history[0]])]
         for step, losses in enumerate(self.history, 1):
@@ -35,11 +35,11 @@ class Record:
 
 def open_record(folder: Path, settings: dict[str, Any]) -> Record:
     """The run in `folder`, or a new one. Of its settings, only the steps may have changed: up."""
-    path = folder / "state.pt"
+    path = folder / STATE
     if not path.exists():
         if (folder / WEIGHTS).exists():
             raise InputError(
-                f"{folder / WEIGHTS} exists, with no state.pt to resume from: train in another "
+                f"{folder / WEIGHTS} exists, with no {STATE} to resume from: train in another "
                 "folder, so that it is not lost"
             )
         return Record(settings)

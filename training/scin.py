@@ -80,7 +80,7 @@ class ScinObjective(Objective):
         if self.network.config.shortcuts:  # in so small a batch, one bold pair would drown the rest
             styled = styled / (1 + _energy(of_content)[rows] + _energy(of_style)[columns])
 
-        terms = {
+        terms: dict[str, Any] = {
             "content": sum(distance.content_loss(found[i], of_content[i][rows]) for i in (3, 4)),
             "style": styled.mean(),
             "texture": texture_loss(ours, theirs),

@@ -40,6 +40,9 @@ class Run:
     size: Size
     paper: bool  # whether to follow the paper to the letter, or take the tuned settings
     random: torch.Generator
+    index: int = 0  # of the frame
+    stroke_size: float = 1.0
+    detail: bool = False  # whether this is one tile of a finer scale
 
 
 class Weight(NamedTuple):
@@ -65,6 +68,17 @@ class Loss(ABC):
     """An immutable description of work. `start` makes the state for one picture."""
 
     title: ClassVar[str]
+    pulls: ClassVar[bool] = False  # towards a style; the others hold on to the photo
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The title, then what tells losses of one kind apart. Chains are sorted by it."""
+        return (self.title,)
+
+    @property
+    def batches(self) -> list[tuple[str, Tensor]]:
+        """Named inputs that may hold one item for each frame."""
+        return []
 
     @property
     def models(self) -> tuple[nn.Module, ...]:
@@ -77,10 +91,10 @@ class Loss(ABC):
 
     @property
     def boldness(self) -> float:
-        """How far this loss asks to leave the photo: 0 if it only holds on to it, at most 1."""
+        """The weight of a loss that `pulls`."""
         return 0
 
-    def grade(self, source: Tensor) -> Grade | None:
+    def grade(self, source: Tensor, index: int) -> Grade | None:
         """The colours that this loss wants `source`, in 0..1, to start from."""
         return None
 

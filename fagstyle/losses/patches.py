@@ -22,10 +22,11 @@ class Patches:
 
     def __init__(self, clip: Clip, windows: Windows, run: Run) -> None:
         self.clip, self.run = clip, run
-        wide = {} if run.paper else WIDE_VIEWS
+        wide = {} if run.paper or run.detail else WIDE_VIEWS
         self.shares = [1.0, *wide.values()]
         self.warps = [PAPER_WARP if run.paper else WARP, *(WIDE_WARP for _ in wide)]
-        self.cycles = [each.steps(run.size, run.random) for each in (windows, *wide)]
+        windows, *wider = (each.enlarged(run.stroke_size) for each in (windows, *wide))
+        self.cycles = [each.steps(run.size, run.random) for each in (windows, *wider)]
         self.evenness = None
         if windows.sliding and not run.paper:
             counts = coverage(windows.grid(run.size), run.size)[None, None]

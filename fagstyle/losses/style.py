@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import torch
 import torch.nn.functional as F
@@ -13,13 +14,14 @@ from ...runtime.errors import require_range
 from ..faces import face_map
 from ..geometry import dirichlet, distance, project, surface
 from ..palette import grade_for
-from ..prompts import SOURCE_PROMPT, check_prompts, detail_embedding, stray_directions
+from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
 from ..windows import Surface, Windows
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 from .patches import Patches
 
 MATCH = Weight(tuned=2.2, paper=20000)
 DIRECTION = Weight(tuned=0.4, paper=20000)
+NEGATIVE = Weight(tuned=1.2, paper=10000)
 STRAYS = 20.0
 
 
@@ -32,6 +34,7 @@ def direction_loss(change: Tensor, wanted: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class StyleLoss(Loss):
     title = "FAGS Style Loss"
+    pulls = True
 
     clip: Clip
     prompt: str
@@ -40,12 +43,17 @@ class StyleLoss(Loss):
     match_weight: float = 1.0
     direction_weight: float = 1.0
     palette: float = 1.0
+    negative: str = ""
 
     def __post_init__(self) -> None:
-        check_prompts(self.prompt, self.source_prompt)
+        check_prompts(self.prompt, self.source_prompt, self.negative)
         require_range("match weight", self.match_weight, 0, MAX_WEIGHT)
         require_range("direction weight", self.direction_weight, 0, MAX_WEIGHT)
         require_range("palette", self.palette, 0, 1)
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return self.title, self.prompt
 
     @property
     def models(self) -> tuple[nn.Module, ...]:
@@ -57,11 +65,17 @@ class StyleLoss(Loss):
 
     @property
     def boldness(self) -> float:
-        return min(1, max(self.match_weight, self.direction_weight))
+        return max(self.match_weight, self.direction_weight)
 
-    def grade(self, source: Tensor) -> Grade | None:
-        amount = self.palette * self.boldness
-        return grade_for(self.clip, self.prompt, source).scaled(amount) if amount else None
+    @cached_property
+    def reading(self) -> Reading:
+        """Kept, since every frame and tile needs it."""
+        return read_prompts(self.clip, self.prompt, self.source_prompt, self.negative)
+
+    def grade(self, source: Tensor, index: int) -> Grade | None:
+        if not self.palette:
+            return None
+        return grade_for(self.clip, self.prompt, source).scaled(self.palette)
 
     def delicate(self, source: Tensor) -> Tensor | None:
         return face_map(self.clip, source) if self.boldness else None
@@ -75,11 +89,13 @@ class _StyleTerms:
         self.loss, self.run, self.patches = loss, run, Patches(loss.clip, loss.windows, run)
         self.match_weight = loss.match_weight * MATCH.of(run)
         self.direction_weight = loss.direction_weight * DIRECTION.of(run)
-        self.text, self.source_text = loss.clip.embed_texts([loss.prompt, loss.source_prompt])
+        device = next(loss.clip.parameters()).device
+        self.text, self.source_text, detail, self.strays, self.negative = (
+            embedding.to(device) for embedding in loss.reading
+        )
         self.targets = [self.text for _ in self.patches.shares]
         if not run.paper:  # a window should show the style's texture, and not a whole work in it
-            self.text = self.targets[0] = detail_embedding(loss.clip, loss.prompt)
-            self.strays = stray_directions(loss.clip, loss.prompt)
+            self.text = self.targets[0] = detail
 
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
         sets = self.patches.next_squares()
@@ -102,6 +118,9 @@ class _StyleTerms:
         if self.match_weight:
             values = (angles.square().mean() / 2 for angles in map(distance, ours, self.targets))
             terms["patch match"] = term(values, self.match_weight)
+        if self.negative.any():
+            values = ((each @ self.negative).mean() for each in ours)
+            terms["negative"] = term(values, self.loss.boldness * NEGATIVE.of(self.run))
         if theirs is None:
             return terms
         changes = [after - before for after, before in zip(ours, theirs, strict=True)]

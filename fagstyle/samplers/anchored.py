@@ -2,6 +2,7 @@
 only the guided difference evolves, and a small prior never has to redraw the photo."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,7 +11,7 @@ from torch import Tensor
 from ...imaging.colour import join, split
 from ...imaging.filters import blur, guided_blur
 from ...imaging.sizes import resize, size_of
-from ..guidance import Objective, unit
+from ..objective import Objective, unit
 from ..priors.base import Prior
 from ..schedule import alpha_bar, sigma, spaced
 
@@ -25,6 +26,11 @@ CHROMA_GAIN = 0.8
 # texture everywhere and keeps them. The last steps are honest, so that no grain stays.
 EXTRA_NOISE, HONEST_BELOW = 1.14, 0.2
 FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
+
+
+class Plan(NamedTuple):
+    steps: int  # in the whole schedule
+    taken: int  # how many of the last are run
 
 
 def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Tensor:
@@ -64,19 +70,21 @@ def sample(
     source: Tensor,
     objective: Objective,
     strength: Tensor,
-    steps: int,
+    plan: Plan,
     random: torch.Generator,
     colourfulness: float = 1.0,
+    head_start: Tensor | None = None,
 ) -> Iterator[Tensor]:
-    """Yields `steps` pictures of the size of `source`. Noisy steps run at the objective's size.
+    """Yields a picture like `source` for each step. Noisy steps run at the objective's size.
 
-    `strength` [1, 1, H, W] scales the step at each place.
+    `strength` [1, 1, H, W] scales the step at each place. `head_start` is a change to begin with.
     """
-    falling = spaced(steps, LAST_TIMESTEP, FIRST_TIMESTEP)[::-1]
+    falling = spaced(plan.steps, LAST_TIMESTEP, FIRST_TIMESTEP)[: plan.taken][::-1]
     coarse = resize(source, objective.size)
     reference = objective.view(coarse)
-    difference = momentum = torch.zeros_like(coarse)
-    step_size = strength * STEP * (TUNED_STEPS / steps) ** 0.5
+    momentum = torch.zeros_like(coarse)
+    difference = momentum if head_start is None else head_start
+    step_size = strength * STEP * (TUNED_STEPS / plan.steps) ** 0.5
 
     for timestep, following in zip(falling, [*falling[1:], None], strict=True):
         level = sigma(timestep)

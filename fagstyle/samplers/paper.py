@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..guidance import Objective
+from ..objective import Objective
 from ..priors.base import Estimate, Prior
 from ..schedule import CLEAN, alpha_bar, spaced
 

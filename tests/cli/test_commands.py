@@ -8,7 +8,6 @@ from support.pictures import difference, photo
 
 from geodesic_style.backbones.checkpoints import read_checkpoint
 from geodesic_style.cli import main
-from geodesic_style.cli.text import plan
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.imaging.files import read_picture, write_picture
 
@@ -47,8 +46,8 @@ def test_a_folder_run_survives_a_bad_file_and_reports_it(capsys):
 def test_inputs_that_share_a_name_get_results_of_their_own():
     for name in ("in/a.jpg", "in/a.jpg.png"):
         write_picture(photo(), Path(name))
-    jobs = plan(Path("in"), Path("out"), overwrite=False)
-    assert len(set(jobs.values())) == len(jobs) == 4
+    assert main(["text", "in", "Mosaic", "-o", "out", "--strength", "0"]) == 0
+    assert len(list(Path("out").iterdir())) == 4
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from support.losses import REDDER, Formula
 from support.pictures import photo
 
 from geodesic_style.fagstyle.faces import face_map
-from geodesic_style.fagstyle.restyle import Sampling, restyle
+from geodesic_style.fagstyle.restyle import restyle
+from geodesic_style.fagstyle.sampling import Sampling
 
 
 def test_a_face_is_found_and_the_rest_is_left(clip):

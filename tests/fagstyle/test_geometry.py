@@ -49,3 +49,16 @@ def test_a_low_concentration_favours_single_windows():
     low, high = (dirichlet(200, 14, c, torch.Generator()) for c in (0.01, 10))
     torch.testing.assert_close(low.sum(1), torch.ones(200))
     assert low.amax(1).mean() > 0.8 > 0.2 > high.amax(1).mean()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_surface_stays_in_preshape_space_and_ignores_shift_and_scale(seed):
+    random = torch.Generator().manual_seed(seed)
+    count, pairs = torch.randint(2, 40, (2,), generator=random).tolist()
+    features = torch.randn(count, 2 * pairs + 2, generator=random)
+    weights = dirichlet(9, count, 10 ** (seed / 10 - 1), random)
+    points = surface(project(features), weights)
+    torch.testing.assert_close(project(points), points, atol=1e-4, rtol=0)
+    torch.testing.assert_close(
+        surface(project(3 * features + 2), weights), points, atol=1e-3, rtol=0
+    )

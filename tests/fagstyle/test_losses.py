@@ -5,12 +5,14 @@ import torch
 from support.losses import Formula
 from support.pictures import noise, photo
 
-from geodesic_style.fagstyle.guidance import Guidance, Objective, text_guidance
+from geodesic_style.fagstyle.guidance import Guidance, text_guidance
 from geodesic_style.fagstyle.losses.base import Loss, Run, View
 from geodesic_style.fagstyle.losses.content import ContentLoss
 from geodesic_style.fagstyle.losses.self_correlation import SelfCorrelationLoss, correlations
 from geodesic_style.fagstyle.losses.style import StyleLoss
-from geodesic_style.fagstyle.restyle import Sampling, restyle
+from geodesic_style.fagstyle.objective import Objective
+from geodesic_style.fagstyle.restyle import restyle
+from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.fagstyle.windows import Surface, Windows
 from geodesic_style.runtime.errors import InputError, NonFiniteError
 

@@ -12,7 +12,8 @@ from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.guidance import Guidance, text_guidance
 from geodesic_style.fagstyle.losses.content import ContentLoss
 from geodesic_style.fagstyle.priors import load_prior
-from geodesic_style.fagstyle.restyle import Sampling, restyle
+from geodesic_style.fagstyle.restyle import restyle
+from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.fagstyle.windows import Surface, Windows
 from geodesic_style.runtime.errors import InputError
 from geodesic_style.runtime.seeds import MAX_SEED
@@ -54,14 +55,6 @@ def test_crosses_in_the_corners_move_less_than_a_pixel(styled, prior, working_si
         ink = (0.35 - result[0, :, y - 8 : y + 9, x - 8 : x + 9].mean(0)).relu()
         for profile in (ink.sum(0), ink.sum(1)):
             assert abs(profile @ torch.arange(-8.0, 9) / profile.sum()) < 1
-
-
-@pytest.mark.full
-def test_a_4k_photo_comes_back_at_its_size(styled, prior):
-    picture = photo(2160, 3840)
-    result = run(picture, styled, prior, working_size=0, steps=4)
-    assert result.shape == picture.shape
-    assert 0.005 < difference(result, picture) < 0.2
 
 
 def test_strength_0_is_the_input_and_more_goes_steadily_further(styled, prior):
@@ -108,7 +101,7 @@ def test_a_large_picture_goes_from_coarse_to_fine(prior, monkeypatch):
     sides = []
     with prior.register_forward_pre_hook(lambda _, inputs: sides.append(inputs[0].shape[-1])):
         result = run(picture := photo(200, 200), REDDER, prior, working_size=0, steps=6)
-    assert sorted(set(sides[1:]), key=sides[1:].index) == [64 + 8, 128 + 8]
+    assert sorted(set(sides[1:]), key=sides[1:].index) == [64 + 8, 128 + 8, 200 + 8]
     assert (result - picture)[:, 0].mean() > 0.02
 
 

@@ -15,3 +15,28 @@ def noise(*shape, seed=0):
 
 def difference(a, b):
     return float((a - b).abs().mean())
+
+
+def painting(name="church"):
+    return read_picture(EXAMPLES[f"van-gogh-{name}"])
+
+
+def flat(colour, height=64, width=64):
+    return torch.tensor(colour).float().view(1, -1, 1, 1).repeat(1, 1, height, width)
+
+
+def left_half(height, width):
+    return (torch.arange(width) < width // 2).float().expand(height, -1)
+
+
+def pan(picture, frames, shift=3, sigma=2 / 255):
+    """Frames that move left by `shift` px each, with fresh noise."""
+    width = picture.shape[-1] - shift * (frames - 1)
+    clip = torch.cat([picture[..., shift * i : shift * i + width] for i in range(frames)])
+    grain = torch.randn(clip.shape, generator=torch.Generator().manual_seed(0))
+    return (clip + sigma * grain).clamp(0, 1)
+
+
+def flicker(clip, shift=3):
+    """The mean difference between frames of a `pan`, with the motion taken out."""
+    return difference(clip[1:, ..., : clip.shape[-1] - shift], clip[:-1, ..., shift:])

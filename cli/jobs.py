@@ -1,0 +1,117 @@
+"""From INPUT and OUT to files, for the commands that restyle."""
+
+import argparse
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from torch import Tensor
+
+from ..imaging.easel import Easel
+from ..imaging.files import FORMATS, picture_format, read_picture, write_picture
+from ..imaging.masks import read_mask
+from ..runtime.errors import InputError, StyleError
+from ..runtime.progress import Progress
+from .common import progress_bar
+
+log = logging.getLogger(__name__)
+
+
+class Job(NamedTuple):
+    source: Path
+    target: Path
+    mask: Path | None
+    done: bool  # by an earlier run
+
+
+def add_files(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("input", type=Path, metavar="INPUT", help="a picture, or a folder of pictures or frames")
+    add("-o", "--out", required=True, type=Path, help="a picture file, or a folder for PNG files")
+    add("--mask", type=Path, help="white is restyled; a folder holds one mask for each picture")
+    existing = parser.add_mutually_exclusive_group().add_argument
+    existing("--overwrite", action="store_true", help="replace results that exist; never an input")
+    existing("--resume", action="store_true", help="keep results that exist, and make the rest")
+
+
+def plan(arguments: argparse.Namespace, also_read: Iterable[Path] = ()) -> list[Job]:
+    """What can be refused is refused here, before any work."""
+    source, out = arguments.input, arguments.out
+    if source.is_dir():
+        if out.is_file():
+            raise InputError(f"{out} is a file, and the results of a folder need a folder")
+        sources = _pictures_in(source)
+        # If two inputs differ only in their suffix, every result keeps its input's whole name.
+        clash = len({path.stem.casefold() for path in sources}) < len(sources)
+        targets = [out / f"{path.name if clash else path.stem}.png" for path in sources]
+    else:
+        sources, targets = [source], [out / f"{source.stem}.png" if out.is_dir() else out]
+        picture_format(targets[0], alpha=read_picture(source).shape[1] == 4)
+
+    masks = _masks_for(sources, arguments.mask)
+    inputs = {_identity(path) for path in (*sources, *masks, *also_read) if path}
+    for target in (target for target in targets if target.exists()):
+        if _identity(target) in inputs:
+            raise InputError(f"{target} is an input, and inputs are never overwritten")
+        if not (arguments.overwrite or arguments.resume):
+            raise InputError(
+                f"{target} exists already: choose another name, or add --overwrite or --resume"
+            )
+    done = [arguments.resume and target.exists() for target in targets]
+    return list(map(Job, sources, targets, masks, done))
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _pictures_in(folder: Path) -> list[Path]:
+    """In the order of the numbers in their names, so that frame 10 follows frame 9."""
+    files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
+    pictures = [path for path in files if path.suffix.lower() in FORMATS]
+    if not pictures:
+        raise InputError(f"{folder} holds no pictures ({', '.join(FORMATS)})")
+    for path in sorted({*files} - {*pictures}):
+        log.info("Passed over %s, which is not named as a picture", path)
+    return sorted(pictures, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
+
+
+def _masks_for(sources: Sequence[Path], mask: Path | None) -> Sequence[Path | None]:
+    if mask is None or not mask.is_dir():
+        if mask:
+            read_mask(mask)
+        return [mask] * len(sources)
+    by_name = {path.stem: path for path in _pictures_in(mask)}
+    if missing := [path.name for path in sources if path.stem not in by_name]:
+        raise InputError(f"{mask} has no mask named like {missing[0]} ({len(missing)} lack one)")
+    return [by_name[path.stem] for path in sources]
+
+
+def run_jobs(
+    jobs: Sequence[Job], easels: Sequence[Easel], paint: Callable[[Tensor, Progress], Tensor]
+) -> int:
+    """`paint` each picture with `easels`, of which the last gives the result. The exit status."""
+    jobs[0].target.parent.mkdir(parents=True, exist_ok=True)
+    failures = 0
+    for job, following in zip(jobs, [*jobs[1:], None], strict=True):
+        if job.done and (following is None or following.done):
+            continue
+        try:
+            picture, mask = read_picture(job.source), read_mask(job.mask) if job.mask else None
+            for easel in easels:
+                easel.controls = replace(easel.controls, mask=mask)
+            if job.done:
+                easels[-1].remember(picture, read_picture(job.target))
+                continue
+            with progress_bar(job.source.name) as progress:
+                write_picture(paint(picture, progress), job.target)
+            print(job.target)
+        except StyleError as error:
+            print(f"geodesic-style: {job.source.name} failed: {error}", file=sys.stderr)
+            failures += 1
+    return 1 if failures else 0

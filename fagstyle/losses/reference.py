@@ -1,0 +1,66 @@
+"""A reference picture as a guidance term, so that words and a painting combine."""
+
+from dataclasses import dataclass
+
+from torch import Tensor, nn
+
+from ...backbones.texture import style_texture, texture_loss, texture_of
+from ...backbones.vgg import Vgg
+from ...imaging.colour import Grade
+from ...imaging.references import Style
+from ...imaging.sizes import mean_side, resize
+from ...runtime.errors import require_range
+from ..palette import grade_towards
+from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+
+TEXTURE = Weight(tuned=12.0, paper=100000)
+LEVELS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class ReferenceLoss(Loss):
+    title = "Reference Style Loss"
+    pulls = True
+
+    vgg: Vgg
+    style: Style  # a `mixture`
+    weight: float = 1.0
+
+    def __post_init__(self) -> None:
+        require_range("reference weight", self.weight, 0, MAX_WEIGHT)
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        return (self.title, *(repr(float(each.pictures.mean())) for each in self.style))
+
+    @property
+    def models(self) -> tuple[nn.Module, ...]:
+        return (self.vgg,)
+
+    @property
+    def batches(self) -> list[tuple[str, Tensor]]:
+        return [("styles", reference.pictures) for reference in self.style]
+
+    @property
+    def needs_source(self) -> bool:
+        return False
+
+    @property
+    def boldness(self) -> float:
+        return self.weight
+
+    def grade(self, source: Tensor, index: int) -> Grade:
+        grades = [grade_towards(each.swatch(index, 128), source) for each in self.style]
+        return Grade.mixed(grades, [each.weight for each in self.style])
+
+    def start(self, run: Run) -> Evaluate:
+        if not self.weight:
+            return lambda result, source: {}
+        side = mean_side(run.size) * (1 if run.detail else run.stroke_size)
+        target = style_texture(self.vgg, self.style, run.index, side, run.detail, LEVELS)
+
+        def evaluate(result: View, source: View | None) -> dict[str, Term]:
+            ours = texture_of(self.vgg, resize(result.picture, run.size) / 2 + 0.5, None, LEVELS)
+            return {"reference": Term(texture_loss(ours, target), self.weight * TEXTURE.of(run))}
+
+        return evaluate

@@ -1,0 +1,78 @@
+"""A guidance chain at work on one picture: its terms, and their gradient."""
+
+import torch
+from torch import Tensor
+
+from ..imaging.sizes import Size
+from ..runtime.errors import NonFiniteError
+from ..runtime.seeds import stream
+from .guidance import Guidance
+from .losses.base import Run, Term, View, Weight
+from .priors.base import Prior
+
+RANGE = Weight(tuned=5.0, paper=50)
+History = dict[str, list[float]]  # each term's unweighted value at each step
+
+
+class Objective:
+    def __init__(
+        self,
+        guidance: Guidance,
+        prior: Prior,
+        size: Size,
+        paper: bool,
+        seed: int,
+        index: int = 0,
+        stroke_size: float = 1.0,
+        detail: bool = False,
+    ) -> None:
+        self.prior, self.size = prior, size
+        self.history: History = {}
+        self._range_weight = RANGE.paper if paper else RANGE.tuned
+        self._links = []
+        losses = guidance.in_order()
+        for i, loss in enumerate(losses):
+            title = loss.identity[0]
+            earlier = sum(other.identity[0] == title for other in losses[:i])
+            run = Run(size, paper, stream(seed, title, earlier), index, stroke_size, detail)
+            self._links.append((f" {earlier + 1}" if earlier else "", loss.start(run)))
+
+    def view(self, picture: Tensor) -> View:
+        return View(picture, self.prior, self.size)
+
+    @torch.enable_grad()
+    def gradient(self, picture: Tensor, source: View | None) -> Tensor:
+        """The gradient of the weighted sum of all terms at `picture` [1, 3, H, W] in -1..1."""
+        require_finite(picture, "the picture that the model predicts")
+        picture = picture.detach().requires_grad_()
+        result = self.view(picture)
+        terms = {
+            name + suffix: term
+            for suffix, evaluate in self._links
+            for name, term in evaluate(result, source).items()
+        }
+        excess = (picture - picture.clamp(-1, 1)).square().mean()
+        terms["range"] = Term(excess, self._range_weight)
+
+        values = torch.stack([term.value for term in terms.values()])
+        total = values @ values.new_tensor([term.weight for term in terms.values()])
+        (gradient,) = torch.autograd.grad(total, picture, retain_graph=True)
+        if not (total.isfinite() & gradient.isfinite().all()):
+            for name, term in terms.items():
+                require_finite(term.value, f"the {name} term")
+                (own,) = torch.autograd.grad(term.value * term.weight, picture, retain_graph=True)
+                require_finite(own, f"the gradient of the {name} term")
+            raise NonFiniteError("the sum of the terms is not finite")
+        for name, value in zip(terms, values.tolist(), strict=True):
+            self.history.setdefault(name, []).append(value)
+        return gradient
+
+
+def require_finite(tensor: Tensor, what: str) -> None:
+    if not tensor.isfinite().all():
+        raise NonFiniteError(f"{what} is not finite (NaN or infinity)")
+
+
+def unit(x: Tensor) -> Tensor:
+    """`x` at a root mean square of 1. Zero stays zero."""
+    return x / x.square().mean().sqrt().clamp_min(1e-15)

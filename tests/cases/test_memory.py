@@ -1,0 +1,67 @@
+"""Peak memory, each case in a process of its own."""
+
+import subprocess
+import sys
+
+import pytest
+from support import ROOT
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak in KiB")
+PRELUDE = """
+import resource, sys
+sys.path.insert(0, sys.argv[1])
+from support.pictures import *
+from geodesic_style.backbones.clip import load_clip
+from geodesic_style.backbones.vgg import load_vgg
+from geodesic_style.fagstyle.guidance import text_guidance
+from geodesic_style.fagstyle.priors import load_prior
+from geodesic_style.fagstyle.restyle import restyler
+from geodesic_style.fagstyle.sampling import Sampling
+from geodesic_style.imaging.controls import Controls
+from geodesic_style.imaging.references import Reference
+from geodesic_style.scin_transfer.refine import refiner
+from geodesic_style.scin_transfer.stylize import stylizer
+from geodesic_style.scin_transfer.weights import load_scin
+vgg = load_vgg()
+def peak(*_):
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
+"""
+
+
+def peaks(code, folder):
+    command = [sys.executable, "-c", PRELUDE + code, ROOT / "tests"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return list(map(float, done.stdout.split()))
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "easel",
+    [
+        "stylizer([Reference(photo(4000, 6000, 'van-gogh-road'))], load_scin(), vgg)",
+        "refiner([Reference(photo(4000, 6000, 'van-gogh-road'))], vgg, effort=0.1)",
+        "restyler(text_guidance('Mosaic', load_clip(), vgg), load_prior(), Sampling(steps=4))",
+    ],
+    ids=lambda code: code.partition("(")[0],
+)
+def test_4k_comes_back_at_its_size_within_6_gb(easel, tmp_path):
+    code = f"""
+result = {easel}(picture := photo(2160, 3840))
+assert result.shape == picture.shape and difference(result, picture) > 0.005
+peak()"""
+    assert peaks(code, tmp_path)[0] < 6
+
+
+@pytest.mark.parametrize(
+    ("frames", "side"), [(40, 128), pytest.param(100, 512, marks=pytest.mark.full)]
+)
+def test_memory_does_not_grow_with_the_frames(frames, side, tmp_path):
+    code = f"""
+controls = Controls(stroke_size=512 / {side}, frames="sequence")
+paint = stylizer([Reference(painting(), scale=0.25)], load_scin(), vgg, 1, controls)
+for frame in pan(photo({side}, {side} + 3 * {frames}), {frames}).split(1):
+    paint(frame)
+    peak()"""
+    by_frame = peaks(code, tmp_path)
+    assert by_frame[-1] < by_frame[10] + 0.1

@@ -1,0 +1,143 @@
+"""What every method shares, tested with painters that need no model."""
+
+import logging
+
+import pytest
+import torch
+from support.pictures import difference, flat, flicker, left_half, noise, pan, photo
+
+from geodesic_style.imaging.colour import split
+from geodesic_style.imaging.controls import Controls
+from geodesic_style.imaging.easel import Easel, Layer
+from geodesic_style.runtime.errors import InputError
+
+PHOTO = photo(48, 64)
+
+
+def invert(frame, tile):
+    return 1 - frame.picture
+
+
+def fill(level):
+    return lambda frame, tile: torch.full_like(frame.picture, level)
+
+
+def scribble(frame, tile):
+    return noise(*frame.picture.shape, seed=frame.index)
+
+
+def paint(pictures, painter=invert, **controls):
+    return Easel([Layer(painter)], Controls(**controls))(pictures)
+
+
+@pytest.mark.parametrize("shape", [(48, 64), (1, 48, 64), (1, 1, 48, 64), (1, 96, 128), (24, 32)])
+def test_a_mask_of_any_shape_and_size_leaves_exact_pixels_outside(shape):
+    result = paint(PHOTO, mask=left_half(*shape[-2:]).reshape(shape))
+    assert torch.equal(result[..., 33:], PHOTO[..., 33:])
+    torch.testing.assert_close(result[..., :31], 1 - PHOTO[..., :31])
+
+
+def test_a_soft_edge_blends():
+    ramp = torch.linspace(0, 1, 64).expand(48, -1)
+    torch.testing.assert_close(paint(PHOTO, fill(1), mask=ramp), PHOTO + ramp * (1 - PHOTO))
+
+
+def test_each_frame_may_have_its_own_mask():
+    masks = torch.stack([torch.ones(48, 64), torch.zeros(48, 64)])
+    for pictures in (PHOTO, torch.cat([PHOTO, PHOTO])):
+        torch.testing.assert_close(paint(pictures, mask=masks), torch.cat([1 - PHOTO, PHOTO]))
+    with pytest.raises(InputError, match="3 pictures and 2 masks"):
+        paint(PHOTO.expand(3, -1, -1, -1), mask=masks)
+
+
+def test_load_images_placeholder_is_no_mask_and_other_zeros_change_nothing(caplog):
+    picture = photo(480, 640)
+    with caplog.at_level(logging.INFO, "geodesic_style"):
+        torch.testing.assert_close(paint(picture, mask=torch.zeros(1, 64, 64)), 1 - picture)
+    assert "64x64" in caplog.text
+    assert torch.equal(paint(picture, mask=torch.zeros(1, 65, 64)), picture)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"mask": torch.zeros(1, 3, 8, 8)},
+        {"mask": torch.full((8, 8), torch.nan)},
+        {"frames": "video"},
+        {"stroke_size": 0},
+        {"keep_colours": 2},
+    ],
+    ids=list,
+)
+def test_unfit_controls_are_refused_by_name(setting):
+    with pytest.raises(InputError, match=next(iter(setting)).replace("_", " ")):
+        Controls(**setting)
+
+
+def test_regions_divide_an_overlap_by_weight_and_the_rest_goes_to_the_layer_without_one():
+    first, second = (torch.tensor([[[row]]]) for row in ([1.0, 1, 0, 0], [0.0, 1, 1, 0]))
+    layers = [Layer(fill(1), first, 3), Layer(fill(0), second, 1), Layer(fill(0.4))]
+    for order in (layers, layers[::-1]):
+        result = Easel(order, Controls())(flat([0.1] * 3, 1, 4))
+        torch.testing.assert_close(result[0, 0, 0], torch.tensor([1, 0.75, 0, 0.4]))
+
+
+def test_keep_colours_is_an_amount_and_at_1_gives_the_sources_chroma():
+    picture = photo(531, 800)
+    none, half, whole = (split(paint(picture, scribble, keep_colours=k))[1] for k in (0, 0.5, 1))
+    torch.testing.assert_close(whole, split(picture)[1])
+    torch.testing.assert_close(half, (none + whole) / 2)
+
+
+def test_alpha_and_pixels_outside_the_mask_survive_even_where_hidden():
+    picture = torch.cat([PHOTO, (noise(1, 1, 48, 64) > 0.5).float()], dim=1).half()
+    result = paint(picture, mask=left_half(48, 64))
+    assert torch.equal(result[:, 3], picture[:, 3].float())
+    assert torch.equal(result[..., 32:], picture[..., 32:].float())
+
+
+def test_a_sequence_carries_work_along_the_motion():
+    clip = pan(photo(128, 140), 5)
+    apart, together = (paint(clip, scribble, frames=mode) for mode in ("independent", "sequence"))
+    assert flicker(together) < 0.3 * flicker(apart)
+
+
+def test_a_cut_carries_nothing_and_a_later_call_goes_on():
+    clip = torch.cat([photo(name="cat"), photo(name="rocket")])
+    assert torch.equal(paint(clip, scribble, frames="sequence"), paint(clip, scribble))
+    clip, easel = pan(photo(96, 102), 3), Easel([Layer(invert)], Controls(frames="sequence"))
+    assert torch.equal(torch.cat(list(map(easel, clip.split(1)))), paint(clip, frames="sequence"))
+
+
+def test_a_thing_that_moves_by_itself_leaves_no_ghost():
+    clip = photo(128, 128).repeat(2, 1, 1, 1)
+    clip[0, :, 20:50, 20:50] = clip[1, :, 70:100, 80:110] = 1
+    result = paint(clip, frames="sequence")[1]
+    for box in ((..., slice(20, 50), slice(20, 50)), (..., slice(70, 100), slice(80, 110))):
+        assert difference(result[box], 1 - clip[1][box]) < 0.02
+
+
+def test_out_of_memory_shrinks_the_tile_and_carries_on():
+    tried = []
+
+    def hungry(frame, tile, enough=256):
+        tried.append(tile)
+        if tile > enough:
+            raise torch.cuda.OutOfMemoryError
+        return invert(frame, tile)
+
+    torch.testing.assert_close(paint(PHOTO, hungry), 1 - PHOTO)
+    assert tried == [1024, 512, 256]
+    with pytest.raises(torch.cuda.OutOfMemoryError):
+        paint(PHOTO, lambda frame, tile: hungry(frame, tile, enough=0))
+
+
+def test_progress_runs_once_through_frames_and_regions():
+    def slow(frame, tile):
+        for step in (1, 2):
+            frame.progress(step, 2, frame.picture)
+        return frame.picture
+
+    seen, layers = [], [Layer(slow), Layer(slow, left_half(48, 64)[None, None])]
+    Easel(layers, Controls())(torch.cat([PHOTO, PHOTO]), lambda *tick: seen.append(tick[:2]))
+    assert seen == [(done, 8) for done in range(1, 9)]

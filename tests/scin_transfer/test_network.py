@@ -1,0 +1,71 @@
+import pytest
+import torch
+from support.pictures import difference, noise, painting, photo
+
+from geodesic_style.backbones.statistics import Moments, tokens
+from geodesic_style.backbones.texture import blended
+from geodesic_style.backbones.weights import ASSETS
+from geodesic_style.imaging.controls import Controls
+from geodesic_style.imaging.references import Reference
+from geodesic_style.runtime.errors import InputError, WeightsError
+from geodesic_style.scin_transfer.config import PRESETS
+from geodesic_style.scin_transfer.network import PARTS, Scin
+from geodesic_style.scin_transfer.normalisation import Statistics, covariance_root
+from geodesic_style.scin_transfer.stylize import stylizer
+from geodesic_style.scin_transfer.weights import STARTER, load_scin
+
+
+def test_scin_with_a_diagonal_gain_is_equation_8():
+    features, gamma, beta = 40 * noise(2, 5, 9, 7), noise(2, 5, seed=1), noise(2, 1, 5, seed=2)
+    ours = Statistics().normalise("x", features, torch.diag_embed(gamma), beta)
+    expected = tokens(torch.nn.functional.instance_norm(features)) * gamma[:, None] + beta
+    torch.testing.assert_close(ours, expected, atol=1e-3, rtol=0)
+
+
+def test_the_covariance_root_squares_to_the_covariance():
+    covariance = Moments.of(noise(2, 200, 8)).covariance
+    root = covariance_root(covariance)
+    torch.testing.assert_close(root @ root, covariance, atol=1e-4, rtol=0)
+
+
+def test_blended_moments_are_those_of_the_parts_together():
+    parts = noise(1, 30, 4), 3 * noise(1, 90, 4, seed=1)
+    (ours,) = blended([[Moments.of(part)] for part in parts], [1, 3])
+    torch.testing.assert_close(vars(ours), vars(Moments.of(torch.cat(parts, dim=1))))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_every_parameter_of_a_preset_gets_a_gradient_on_pictures_that_are_not_square(vgg, preset):
+    network, content = Scin(PRESETS[preset], vgg.name), photo(64, 128)
+    torch.nn.init.normal_(network.decoder[0].out.weight)
+    code = network.encode_style(vgg, photo(128, 64, "cat"))
+    result = network(content, network.content_features(vgg, content), code, Statistics())
+    assert result.shape == content.shape
+    result.square().sum().backward()
+    assert [name for name, p in network.named_parameters() if not p.grad.any()] == []
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_each_part_of_the_starter_shapes_the_picture(scin, vgg, part):
+    def run(*without):
+        style, controls = [Reference(painting())], Controls(stroke_size=2)
+        return stylizer(style, scin, vgg, controls=controls, without=without)(photo(256, 256))
+
+    assert difference(run(part), run()) > 0.003
+
+
+def test_the_starter_is_small():
+    assert STARTER.stat().st_size <= 20e6
+
+
+def test_a_missing_cut_or_foreign_file_is_named(tmp_path):
+    (cut := tmp_path / "cut.safetensors").write_bytes(STARTER.read_bytes()[:100_000])
+    for path in (tmp_path / "none.safetensors", cut, ASSETS / "prior.safetensors"):
+        with pytest.raises(WeightsError, match=f"{path.name}.*models/geodesic_style"):
+            load_scin(path)
+
+
+def test_another_vgg_than_the_one_trained_with_is_refused(scin, vgg, monkeypatch):
+    monkeypatch.setattr(vgg, "name", "VGG-19")
+    with pytest.raises(InputError, match="trained with VGG-16, not VGG-19"):
+        stylizer([Reference(painting())], scin, vgg)

@@ -1,0 +1,76 @@
+import pytest
+import torch
+from support.pictures import difference, flicker, left_half, painting, pan, photo
+from support.styles import style_left
+
+from geodesic_style.imaging.controls import Controls
+from geodesic_style.imaging.references import Reference
+from geodesic_style.imaging.sizes import resize
+from geodesic_style.runtime.errors import InputError
+from geodesic_style.scin_transfer.descent import Goal, descend, target_of
+from geodesic_style.scin_transfer.losses import content_loss
+from geodesic_style.scin_transfer.refine import refiner
+from geodesic_style.scin_transfer.stylize import stylizer
+
+PHOTO = photo(128, 128)
+STYLE = [Reference(painting(), scale=0.25)]
+
+
+def refine(vgg, effort=0.3, content=1, **controls):
+    return refiner(STYLE, vgg, effort, content, Controls(stroke_size=4, **controls))
+
+
+@pytest.fixture(scope="module")
+def draft(scin, vgg):
+    return stylizer(STYLE, scin, vgg, controls=Controls(stroke_size=4))(PHOTO)
+
+
+def test_effort_0_is_the_draft_and_more_comes_nearer_to_the_style(vgg, draft):
+    results = [refine(vgg, effort)(draft, originals=PHOTO) for effort in (0, 1)]
+    assert torch.equal(results[0], draft)
+    before, after = (style_left(vgg, result, PHOTO, painting()) for result in results)
+    assert after < 0.6 * before
+
+
+def test_more_content_keeps_more_of_the_photo(vgg, draft):
+    results = [refine(vgg, content=content)(draft, originals=PHOTO) for content in (0, 4)]
+    loose, close = (content_loss(vgg(result, 4)[3], vgg(PHOTO, 4)[3]) for result in results)
+    assert close < 0.75 * loose
+
+
+def test_outside_a_mask_the_draft_stays_and_kept_colours_are_the_originals(vgg, draft):
+    result = refine(vgg, 0.05, mask=left_half(128, 128), keep_colours=1)(draft, originals=PHOTO)
+    assert torch.equal(result[..., 64:], draft[..., 64:])
+    torch.testing.assert_close(*(x[..., :64].diff(dim=1) for x in (result, PHOTO)))
+
+
+def test_the_original_may_have_another_size_but_not_another_shape(vgg, draft):
+    assert refine(vgg, 0.01)(draft, originals=resize(PHOTO, (200, 200))).shape == draft.shape
+    with pytest.raises(InputError, match="128x128 and 64x128"):
+        refine(vgg)(draft, originals=PHOTO[..., :64])
+
+
+def test_tiles_share_their_statistics(vgg):
+    """With statistics of its own, the dark half would be pulled to the same mean as the light."""
+    picture = torch.cat([PHOTO * 0.3, 0.7 + PHOTO * 0.3], dim=3)
+    goal = Goal(target_of(vgg, STYLE, 0, 512, False, 3), picture, 0, None, detail=True)
+    whole, tiled = (list(descend(vgg, picture, goal, 6, 0.02, tile))[-1] for tile in (256, 128))
+    assert 0 < difference(whole, tiled) < 0.5 * difference(whole, picture)
+
+
+def test_a_sequence_flickers_less_and_takes_fewer_steps(vgg):
+    clip, steps = pan(photo(128, 134), 3), []
+    apart = refine(vgg, 0.2)(clip)
+    together = refine(vgg, 0.2, frames="sequence")(clip, lambda *tick: steps.append(tick))
+    assert flicker(together) < 0.5 * flicker(apart)
+    assert len(steps) < 2 * 14
+
+
+def test_previews_come_each_step_and_raising_cancels(vgg, draft):
+    def cancel(done, total, preview):
+        assert preview.shape[:2] == (1, 3)
+        if done == 2:
+            raise KeyboardInterrupt(total)
+
+    with pytest.raises(KeyboardInterrupt, match="69"):
+        refine(vgg, effort=1)(draft, cancel)
