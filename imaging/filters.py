@@ -22,3 +22,12 @@ def guided_blur(picture: Tensor, guide: Tensor, sigma: float, least_edge: float)
     variance = blur(guide.square(), sigma) - guide_mean.square()
     slope = (blur(picture * guide, sigma) - mean * guide_mean) / (variance + least_edge**2)
     return blur(slope, sigma) * guide + blur(mean - slope * guide_mean, sigma)
+
+
+def denoised(picture: Tensor, level: float) -> Tensor:
+    """Smooth [B, C, H, W] where it varies by no more than noise of `level` would (Lee 1980)."""
+    small = F.avg_pool2d(picture, 2, ceil_mode=True)
+    smooth = F.interpolate(blur(small, 0.7), scale_factor=2, mode="bilinear")
+    detail = picture - smooth[..., : picture.shape[2], : picture.shape[3]]
+    variance = blur(detail.square().mean(1, keepdim=True), 1.5)
+    return picture - detail * (level**2 / variance.clamp_min(level**2))

@@ -1,12 +1,14 @@
 """Giving a picture the colours of another."""
 
+from math import cos, pi, sin
+
 import torch
 from torch import Tensor
 
 from .colour import fit_gamut, join, split
 
-_ANGLES = torch.arange(12) * torch.pi / 6
-HUES = torch.stack([_ANGLES.cos(), _ANGLES.sin()], dim=1)
+# Three pairs of perpendicular chroma axes, whose limits make a polygon of twelve sides.
+TURNS = torch.tensor([[[cos(a), sin(a)], [-sin(a), cos(a)]] for a in (0, pi / 6, pi / 3)])
 LEAST_SPREAD = 0.03  # a colour axis that the picture barely uses holds noise: do not stretch it
 
 
@@ -29,18 +31,19 @@ def recoloured(pixels: Tensor, own: tuple[Tensor, Tensor], new: tuple[Tensor, Te
 
 
 def chroma_limits(picture: Tensor) -> Tensor:
-    """How far the visible colours of [1, C, H, W] reach towards each of `HUES`."""
+    """How far the visible colours of [1, C, H, W] reach down and up each axis: [2, 3, 2]."""
     stride = max(1, max(picture.shape[2:]) // 256)
     picture = picture[..., ::stride, ::stride].float().cpu()
     chroma = split(picture[:, :3].expand(-1, 3, -1, -1))[1][0].flatten(1)
     if picture.shape[1] == 4:
         chroma = chroma[:, picture[0, 3].flatten() >= picture[0, 3].max() / 2]
-    return (HUES @ chroma).amax(1)
+    return torch.stack([(-TURNS @ chroma).amax(2), (TURNS @ chroma).amax(2)])
 
 
 def within_limits(picture: Tensor, limits: Tensor) -> Tensor:
     """Bring each chroma of RGB `picture` inside the polygon that `chroma_limits` gave."""
     lightness, chroma = split(picture)
-    for hue, limit in zip(HUES[..., None, None], limits, strict=True):
-        chroma = chroma - hue * ((chroma * hue).sum(1, keepdim=True) - limit).relu()
-    return fit_gamut(join(lightness, chroma))
+    flat = chroma.flatten(2)
+    for turn, down, up in zip(TURNS, *limits[..., None], strict=True):
+        flat = turn.T @ (turn @ flat).clamp(-down, up)
+    return fit_gamut(join(lightness, flat.view(chroma.shape)))

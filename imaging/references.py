@@ -37,7 +37,7 @@ class Reference:
 
     @cached_property
     def chroma_limits(self) -> Tensor:
-        """[frames, directions]."""
+        """Of each frame."""
         return torch.stack([chroma_limits(each) for each in self.pictures.split(1)])
 
     def swatch(self, index: int, side: float, sharp: bool = False) -> Swatch:
@@ -69,7 +69,7 @@ def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, 
     return index * per_frame, round(side / 32) * 32, sharp
 
 
-def in_colours_of(picture: Tensor, style: Style, index: int, amount: float) -> Tensor:
+def in_colours_of(picture: Tensor, style: Style, index: int, amount: float = 1) -> Tensor:
     """Take out hues that no reference has, so that an ink drawing gives no coloured speck."""
     limits = torch.cat([item(reference.chroma_limits, index) for reference in style]).amax(0)
     return torch.lerp(picture, within_limits(picture, limits), amount)

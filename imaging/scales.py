@@ -12,7 +12,7 @@ from .sizes import Size, mean_side, resize, size_of, with_mean_side
 
 STROKE_SIDE = 512  # at stroke size 1, strokes lie on a picture as they do on one of this side
 STRETCH = 1.5  # up to this much larger, a picture is painted at its own size in one go
-DETAIL = 3.0  # pixels; a finer scale redraws only what a blur this wide would remove
+DETAIL = 2.0  # pixels; a finer scale redraws only what a blur this wide would remove
 
 
 def scales(size: Size, stroke_size: float) -> list[Size]:

@@ -14,11 +14,12 @@ class ScinConfig:
     shortcuts: bool
     """Start from closed-form answers, so that little is left to learn:
 
-    - the output is added to a linear colour transfer;
+    - the output is added to a linear colour transfer, and toned afterwards;
     - each decoder level also reads the content's VGG level, scaled to the style's deviations;
     - SCIN's gain includes the root of the style's VGG covariance;
     - attention is by cosine, and the style's relu4_1 stands beside the Perception Encoder;
-    - VGG reads at 3/4 of the size, for speed, and the content antialiased, for steady video.
+    - VGG reads at 3/4 of the size, for speed;
+    - the content is denoised and its VGG antialiased, for steady video.
     """
 
 

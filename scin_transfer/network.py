@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ..backbones.statistics import Moments, mean_and_deviation, spread_sample, standardised, tokens
 from ..backbones.vgg import CHANNELS, Vgg
+from ..imaging.filters import denoised
 from ..imaging.palette import colour_spread, recoloured
 from ..imaging.sizes import resize, scaled, size_of
 from ..runtime.devices import mixed_precision
@@ -25,6 +26,7 @@ from .style_transformer import StyleTransformer
 PARTS = ("perception", "attention", "scin")
 TYPICAL = (0.4, 1.2, 2.4, 2.7, 1.5)  # the size of VGG's features at each level
 MOST_PATCHES = 2048  # of a style, for attention and statistics
+NOISE = 3 / 255
 GLANCE = 0.75
 SIDE_MULTIPLE = 64  # a whole relu5_1 position at a glance, and a patch at the smallest scale
 
@@ -59,6 +61,10 @@ class Scin(nn.Module):
         if self.config.shortcuts:
             pictures = resize(pictures, scaled(size_of(pictures), GLANCE))
         return vgg(pictures, levels, frameless=True, antialias=moving and self.config.shortcuts)
+
+    def prepared(self, content: Tensor) -> Tensor:
+        """The content as the network takes it: it would turn a camera's noise into flicker."""
+        return denoised(content, NOISE) if self.config.shortcuts else content
 
     def content_features(self, vgg: Vgg, content: Tensor) -> list[Tensor]:
         return self.glance(vgg, content, 5, moving=True)

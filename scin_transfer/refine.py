@@ -78,7 +78,7 @@ class _Painter:
             return draft + change
 
         painted = coarse_to_fine(frame.picture, sizes, paint)
-        return in_colours_of(painted, self.style, frame.index, min(1, self.effort))
+        return in_colours_of(painted, self.style, frame.index)
 
     def _steps(self, stage: Stage) -> int:
         return math.ceil(stage.steps * self.effort)

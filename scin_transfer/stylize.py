@@ -19,6 +19,7 @@ from ..runtime.progress import ticker
 from .code import StyleCode, mixed
 from .network import SIDE_MULTIPLE, Scin
 from .normalisation import Statistics
+from .toning import toned, tones
 
 MAX_STRENGTH = 1.5
 MOST_CODES = 16
@@ -68,14 +69,19 @@ class _Painter:
             if area is not None:
                 area = resize(area, size_of(picture), "bilinear").clamp_min(OUTSIDE)
             forward = partial(self._forward, picture, area, tile=tile, tick=tick)
-            if scale > 0 or self.strength == 1:
+            if scale > 0:
                 return torch.lerp(picture, forward(code), min(1, self.strength))
-            # Strength moves the style from the picture's own to the reference's. What the network
-            # loses of a picture in its own style is given back, so that 0 is the input.
-            own = self._encode(Reference(picture).swatch(0, side).picture, area)
-            painted = forward(mixed([own, code], [1 - self.strength, self.strength]))
-            if self.strength < 1:
-                painted = painted + (1 - self.strength) * (picture - forward(own))
+            lost: Tensor | float = 0
+            if self.strength != 1:
+                # Strength moves the style from the picture's own to the reference's. What the
+                # network loses of a picture in its own style is given back, so 0 is the input.
+                own = self._encode(Reference(picture).swatch(0, side).picture, area)
+                code = mixed([own, code], [1 - self.strength, self.strength])
+                if self.strength < 1:
+                    lost = (1 - self.strength) * (picture - forward(own))
+            painted = forward(code) + lost
+            if self.network.config.shortcuts:
+                return toned(painted, area, code.affine["tones"])
             return painted
 
         painted = coarse_to_fine(frame.picture, sizes, paint)
@@ -86,7 +92,8 @@ class _Painter:
         return next(self.network.parameters()).device
 
     def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:
-        return self.network.encode_style(self.vgg, picture.to(self._device), visible, self.without)
+        code = self.network.encode_style(self.vgg, picture.to(self._device), visible, self.without)
+        return StyleCode(code.memories, code.affine | {"tones": tones(picture, visible)})
 
     def _code(self, index: int, side: float, sharp: bool) -> StyleCode:
         key = cache_key(self.style, index, side, sharp)
@@ -113,7 +120,7 @@ class _Painter:
             picture = F.pad(picture, margins, mode="replicate")
 
         def run(part: Tensor) -> Tensor:
-            part = part.to(self._device)
+            part = self.network.prepared(part.to(self._device))
             features = self.network.content_features(self.vgg, part)
             return self.network(part, features, code, statistics).clamp(0, 1).cpu()
 

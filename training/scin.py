@@ -105,6 +105,7 @@ class ScinObjective(Objective):
         return {name: weight * terms[name] for name, weight in self.weights.items()} | unweighted
 
     def _paint(self, content: Tensor, rows: Tensor | slice, code: StyleCode) -> Tensor:
+        content = self.network.prepared(content)
         features = self.network.content_features(self.frozen[0], content)
         return self.network(content[rows], [f[rows] for f in features], code, Statistics())
 

@@ -32,11 +32,11 @@ class Plan:
 
 
 _PAPERS_LOSSES = {"style": 1, "content": 1, "identity": 5, "adversarial": 1, "contrastive": 0.3}
-_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 20, "tone": 1, "range": 5, "steadiness": 25}
+_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 20, "tone": 1, "range": 5, "steadiness": 45}
 PLANS = {
     "starter": Plan(
         Recipe(steps=1000, batch=2, crop=128, learning_rate=3e-4, seed=0, optimiser="muon"),
-        {"style": 30, "content": 0.9, "identity": 0.02, "adversarial": 0.1, "contrastive": 0.1}
+        {"style": 30, "content": 1.2, "identity": 0.02, "adversarial": 0.1, "contrastive": 0.1}
         | _ADDED_LOSSES,
         sides=(176, 480),
         vary_styles=True,

@@ -50,13 +50,12 @@ def test_crosses_in_the_corners_move_less_than_a_pixel(run):
         picture[..., y - 1 : y + 2, x - 12 : x + 13] = 0
     result = run(picture, Reference(painting("road")), stroke_size=1).mean(1)[0]
     for y, x in centres:
-        around = result[y - 10 : y + 11, x - 10 : x + 11]
-        assert [int(around.mean(axis).argmin()) for axis in (0, 1)] == pytest.approx(
-            [10, 10], abs=1
-        )
-        ink = (around.median() - around).relu().square()
-        for profile in (ink.sum(0), ink.sum(1)):
-            assert abs(profile @ torch.arange(-10.0, 11) / profile.sum()) < 1
+        cross = picture[:, :1, y - 14 : y + 15, x - 14 : x + 15]
+        around = result[None, None, y - 18 : y + 19, x - 18 : x + 19]
+        fit = torch.nn.functional.conv2d(around, cross - cross.mean())[0, 0]  # at offsets -4 to 4
+        weights = (fit - fit.max() / 2).relu()
+        for profile in (weights.sum(0), weights.sum(1)):
+            assert abs(profile @ torch.arange(-4.0, 5) / profile.sum()) < 1
 
 
 def test_red_in_a_wide_styles_outer_thirds_reaches_the_result(run):
