@@ -2,7 +2,23 @@
 
 from pathlib import Path
 
+import torch
+from torch import Tensor
+
+from .files import read_picture
+
 EXAMPLES = {
     path.stem: path
     for path in sorted((Path(__file__).parents[1] / "assets/examples").glob("*.jpg"))
 }
+CLIP = "rocket-pan"
+FRAMES, SHIFT = 12, 6
+
+
+def example(name: str) -> Tensor:
+    """One of `EXAMPLES`, or the frames of `CLIP`."""
+    if name != CLIP:
+        return read_picture(EXAMPLES[name])
+    picture = read_picture(EXAMPLES["rocket"])
+    width = picture.shape[-1] - FRAMES * SHIFT
+    return torch.cat([picture[..., SHIFT * i : SHIFT * i + width] for i in range(FRAMES)])

@@ -4,8 +4,7 @@ from comfy_api.latest import io
 
 from ..backbones import clip, vgg
 from ..fagstyle import priors
-from ..imaging.examples import EXAMPLES
-from ..imaging.files import read_picture
+from ..imaging import examples
 from . import models
 from .sockets import CATEGORY, CLIP, PRIOR, SCIN, VGG, to_image
 
@@ -108,11 +107,15 @@ class ExamplePicture(io.ComfyNode):
             category=CATEGORY,
             description="A shipped picture, so that a workflow runs as opened. Swap in Load Image.",
             inputs=[
-                io.Combo.Input("name", options=list(EXAMPLES), tooltip="A photo or a painting.")
+                io.Combo.Input(
+                    "name",
+                    options=[*examples.EXAMPLES, examples.CLIP],
+                    tooltip="A photo, a painting, or a short video.",
+                )
             ],
             outputs=[io.Image.Output()],
         )
 
     @classmethod
     def execute(cls, name: str) -> io.NodeOutput:
-        return io.NodeOutput(to_image(read_picture(EXAMPLES[name])))
+        return io.NodeOutput(to_image(examples.example(name)))

@@ -9,19 +9,36 @@ from support.comfyui import workflow
 NODES = [
     "GeoStyleApplyGuidance",
     "GeoStyleContentLoss",
+    "GeoStyleControls",
     "GeoStyleExample",
     "GeoStyleFAGSLoss",
     "GeoStyleGeodesicAugmenter",
     "GeoStyleGuidedSampler",
     "GeoStyleLoadCLIP",
     "GeoStyleLoadPrior",
+    "GeoStyleLoadSCIN",
     "GeoStyleLoadVGG",
     "GeoStylePreShapeLoss",
+    "GeoStyleReference",
+    "GeoStyleReferenceLoss",
+    "GeoStyleRefine",
+    "GeoStyleSCINStylizer",
     "GeoStyleSWCCrop",
     "GeoStyleSurfacePreview",
     "GeoStyleText",
 ]
-WORKFLOWS = ["checkpoint_guided", "text_full", "text_paper", "text_quick"]
+WORKFLOWS = [
+    "checkpoint_guided",
+    "high_resolution",
+    "image_quick",
+    "image_refined",
+    "masked_regions",
+    "style_mix",
+    "text_full",
+    "text_paper",
+    "text_quick",
+    "video_frames",
+]
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +62,8 @@ def test_every_input_has_a_tooltip_and_a_line_on_the_help_page(schemas, name):
 
 def test_loaders_list_only_weight_files(schemas):
     options = schemas["GeoStyleLoadPrior"]["input"]["required"]["name"][1]["options"]
-    assert options == ["built-in", "256x256_diffusion_uncond.pt"]
+    assert options[:2] == ["built-in", "256x256_diffusion_uncond.pt"]
+    assert not [name for name in options if name.endswith((".txt", "state.pt"))]
 
 
 def test_the_workflows_are_offered_as_templates(host):
@@ -62,9 +80,12 @@ def test_an_editor_workflow_is_its_api_twin(schemas, name):
     assert nodes.keys() == api.keys()
     for number, each in nodes.items():
         wired = {slot["name"]: links[slot["link"]] for slot in each["inputs"] if slot["link"]}
-        widgets = [
-            key for key in schemas[each["type"]]["input_order"]["required"] if key not in wired
+        order = schemas[each["type"]]["input_order"]
+        names = [
+            *order["required"],
+            *(key for key in order.get("optional", []) if key == "negative"),
         ]
+        widgets = [key for key in names if key not in wired]
         values = [value for value in each.get("widgets_values", []) if value != "fixed"]
         assert each["type"] == api[number]["class_type"]
         assert {**wired, **dict(zip(widgets, values, strict=True))} == api[number]["inputs"]
