@@ -82,8 +82,10 @@ def _block(block: Any, x: Tensor, outputs: int) -> Tensor:
     """One of open_clip's residual blocks, for the first `outputs` tokens of x [B, N, D]."""
     qkv = F.linear(block.ln_1(x), block.attn.in_proj_weight, block.attn.in_proj_bias)
     q, k, v = rearrange(qkv, "b n (qkv head d) -> qkv b head n d", qkv=3, d=HEAD_WIDTH)
-    # On so few tokens, a CPU's fused attention kernel is several times slower than this.
-    attended = (q[:, :, :outputs] @ k.mT / HEAD_WIDTH**0.5).softmax(-1) @ v
+    if x.is_cuda:
+        attended = F.scaled_dot_product_attention(q[:, :, :outputs], k, v)
+    else:  # on so few tokens, a CPU's fused kernel is several times slower
+        attended = (q[:, :, :outputs] @ k.mT / HEAD_WIDTH**0.5).softmax(-1) @ v
     x = x[:, :outputs] + block.attn.out_proj(rearrange(attended, "b head n d -> b n (head d)"))
     hidden = block.mlp.c_fc(block.ln_2(x))
     return x + block.mlp.c_proj(F.silu(QUICK_GELU * hidden) / QUICK_GELU)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ..runtime.errors import StyleError
-from . import image, text, train
+from . import bench, evaluate, image, text, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -14,9 +14,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    text.register(commands)
-    image.register(commands)
-    train.register(commands)
+    for module in (text, image, train, evaluate, bench):
+        module.register(commands)
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("geodesic_style").setLevel(logging.INFO)

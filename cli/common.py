@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from torch import Tensor
 from tqdm import tqdm
 
-from ..backbones import clip
+from ..backbones import clip, vgg
 from ..runtime.progress import Progress
 
 
@@ -18,6 +18,11 @@ def add_device(parser: argparse.ArgumentParser) -> None:
 def add_clip(parser: argparse.ArgumentParser) -> None:
     names = " or ".join(clip.MODELS)
     parser.add_argument("--clip", default=clip.DEFAULT, help=f"{names}, or a file of either")
+
+
+def add_vgg(parser: argparse.ArgumentParser) -> None:
+    names = " or ".join(vgg.MODELS)
+    parser.add_argument("--vgg", default=vgg.DEFAULT, help=f"{names}, or a file of either")
 
 
 @contextmanager

@@ -1,8 +1,6 @@
 """From INPUT and OUT to files, for the commands that restyle."""
 
 import argparse
-import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -12,13 +10,12 @@ from typing import NamedTuple
 from torch import Tensor
 
 from ..imaging.easel import Easel
-from ..imaging.files import FORMATS, picture_format, read_picture, write_picture
+from ..imaging.files import picture_format, read_picture, write_picture
 from ..imaging.masks import read_mask
 from ..runtime.errors import InputError, StyleError
 from ..runtime.progress import Progress
 from .common import progress_bar
-
-log = logging.getLogger(__name__)
+from .folders import companions, pictures_at
 
 
 class Job(NamedTuple):
@@ -44,7 +41,7 @@ def plan(arguments: argparse.Namespace, also_read: Iterable[Path] = ()) -> list[
     if source.is_dir():
         if out.is_file():
             raise InputError(f"{out} is a file, and the results of a folder need a folder")
-        sources = _pictures_in(source)
+        sources = pictures_at(source)
         # If two inputs differ only in their suffix, every result keeps its input's whole name.
         clash = len({path.stem.casefold() for path in sources}) < len(sources)
         targets = [out / f"{path.name if clash else path.stem}.png" for path in sources]
@@ -52,7 +49,11 @@ def plan(arguments: argparse.Namespace, also_read: Iterable[Path] = ()) -> list[
         sources, targets = [source], [out / f"{source.stem}.png" if out.is_dir() else out]
         picture_format(targets[0], alpha=read_picture(source).shape[1] == 4)
 
-    masks = _masks_for(sources, arguments.mask)
+    masks: Sequence[Path | None] = [None] * len(sources)
+    if arguments.mask:
+        masks = companions(sources, arguments.mask, "mask")
+        if not arguments.mask.is_dir():
+            read_mask(arguments.mask)
     inputs = {_identity(path) for path in (*sources, *masks, *also_read) if path}
     for target in (target for target in targets if target.exists()):
         if _identity(target) in inputs:
@@ -68,28 +69,6 @@ def plan(arguments: argparse.Namespace, also_read: Iterable[Path] = ()) -> list[
 def _identity(path: Path) -> tuple[int, int]:
     status = path.stat()
     return status.st_dev, status.st_ino
-
-
-def _pictures_in(folder: Path) -> list[Path]:
-    """In the order of the numbers in their names, so that frame 10 follows frame 9."""
-    files = [path for path in folder.iterdir() if path.is_file() and not path.name.startswith(".")]
-    pictures = [path for path in files if path.suffix.lower() in FORMATS]
-    if not pictures:
-        raise InputError(f"{folder} holds no pictures ({', '.join(FORMATS)})")
-    for path in sorted({*files} - {*pictures}):
-        log.info("Passed over %s, which is not named as a picture", path)
-    return sorted(pictures, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
-
-
-def _masks_for(sources: Sequence[Path], mask: Path | None) -> Sequence[Path | None]:
-    if mask is None or not mask.is_dir():
-        if mask:
-            read_mask(mask)
-        return [mask] * len(sources)
-    by_name = {path.stem: path for path in _pictures_in(mask)}
-    if missing := [path.name for path in sources if path.stem not in by_name]:
-        raise InputError(f"{mask} has no mask named like {missing[0]} ({len(missing)} lack one)")
-    return [by_name[path.stem] for path in sources]
 
 
 def run_jobs(

@@ -3,17 +3,17 @@
 import argparse
 from pathlib import Path
 
-from ..backbones import vgg
 from ..backbones.clip import load_clip
+from ..backbones.vgg import load_vgg
 from ..fagstyle.guidance import Prompt, text_guidance
 from ..fagstyle.priors import BUILT_IN, load_prior
 from ..fagstyle.prompts import check_prompts
 from ..fagstyle.restyle import restyler
-from ..fagstyle.sampling import MODES, Sampling
+from ..fagstyle.sampling import MODES, Sampling, default_steps
 from ..imaging.files import read_picture
 from ..imaging.references import Reference
 from ..runtime.devices import choose_device
-from .common import add_clip, add_device
+from .common import add_clip, add_device, add_vgg
 from .controls import add_controls, controls_of, mix_of, region_files
 from .jobs import add_files, plan, run_jobs
 
@@ -33,20 +33,22 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--negative", default="", metavar="PROMPT", help="a look to stay away from")
     add("--strength", type=float, default=defaults.strength, help="0 to 3, default %(default)s")
     add("--seed", type=int, default=defaults.seed, help="default %(default)s")
-    add("--steps", type=int, default=defaults.steps, help="default %(default)s")
+    add("--fast", action="store_true", help="fewer steps and windows: a third of the time")
+    add("--steps", type=int, help=f"default {defaults.steps}, or {default_steps(True)} if --fast")
     add("--mode", choices=MODES, default=defaults.mode, help="auto is paper for an ADM prior")
     add("--working-size", type=int, default=0, metavar="PX", help="automatic by default")
     add("--prior", type=Path, default=BUILT_IN, metavar="FILE", help="the built-in one by default")
     add_clip(parser)
-    add("--vgg", default=vgg.DEFAULT, help=f"{' or '.join(vgg.MODELS)}, or a file of either")
+    add_vgg(parser)
     add_controls(parser)
     add_device(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    steps = default_steps(arguments.fast) if arguments.steps is None else arguments.steps
     sampling = Sampling(
-        arguments.strength, arguments.seed, arguments.steps, arguments.mode, arguments.working_size
+        arguments.strength, arguments.seed, steps, arguments.mode, arguments.working_size
     )
     controls, texts = controls_of(arguments), [arguments.prompt, *arguments.also]
     for text in texts:
@@ -60,7 +62,8 @@ def run(arguments: argparse.Namespace) -> int:
     device = choose_device(arguments.device)
     jobs = plan(arguments, [*arguments.reference, *region_files(arguments)])
     prior = load_prior(arguments.prior).to(device)
-    models = load_clip(arguments.clip).to(device), vgg.load_vgg(arguments.vgg).to(device)
-    guidance = text_guidance(prompts, *models, sampling.is_paper(prior), arguments.negative, style)
+    models = load_clip(arguments.clip).to(device), load_vgg(arguments.vgg).to(device)
+    paper = sampling.is_paper(prior)
+    guidance = text_guidance(prompts, *models, paper, arguments.negative, style, arguments.fast)
     easel = restyler(guidance, prior, sampling, controls)
     return run_jobs(jobs, [easel], easel)

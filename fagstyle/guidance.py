@@ -22,6 +22,8 @@ from .losses.style import StyleLoss
 from .prompts import SOURCE_PROMPT
 from .windows import Surface, Windows
 
+FAST_WINDOWS, PAPER_WINDOWS = 6, 49  # a step
+
 
 @dataclass(frozen=True)
 class Guidance:
@@ -108,12 +110,14 @@ def text_guidance(
     paper: bool = False,
     negative: str = "",
     style: Style = (),
+    fast: bool = False,
 ) -> Guidance:
     """Every term of the method at its default weight, for prompts and any reference pictures.
 
     In each region the styles share the weight that one prompt has alone.
     """
-    windows = Windows(per_step=49, surface=Surface()) if paper else Windows(surface=Surface())
+    per_step = FAST_WINDOWS if fast else PAPER_WINDOWS if paper else Windows.per_step
+    windows = Windows(per_step=per_step, surface=Surface())
     structure = SelfCorrelationLoss(detail="fine") if paper else SelfCorrelationLoss()
     prompts = [Prompt(prompts)] if isinstance(prompts, str) else prompts
     everything: list[Prompt | Reference] = [*prompts, *style]

@@ -14,6 +14,11 @@ MODES = ("auto", "anchored", "paper")
 MAX_STRENGTH = 3.0
 MIN_STEPS, MAX_STEPS = 2, 400
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
+FAST_STEPS = 10
+
+
+def default_steps(fast: bool) -> int:
+    return FAST_STEPS if fast else TUNED_STEPS
 
 
 @dataclass(frozen=True)

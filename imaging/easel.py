@@ -7,7 +7,6 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from ..runtime.errors import InputError
 from ..runtime.gradients import differentiable
 from ..runtime.memory import with_tile_that_fits
 from ..runtime.progress import Progress, part_of, quiet
@@ -17,7 +16,7 @@ from .controls import Controls
 from .counts import frame_count, item
 from .masks import mask_for, shares
 from .motion import Carried, carry
-from .sizes import resize, same_shape, size_of
+from .sizes import require_same_shape, resize, size_of
 
 HOLD = 0.8  # in a sequence, the share of a trusted pixel that comes from the frame before
 NEW_SCENE = 0.3  # with less of the frame trusted than this, nothing is carried
@@ -73,9 +72,7 @@ class Easel:
         size = size_of(pictures)
         if originals is not None:
             check_pictures(originals)
-            if not same_shape(size_of(originals), size):
-                shapes = "{1}x{0} and {3}x{2}".format(*size, *size_of(originals))
-                raise InputError(f"the draft and the original differ in shape ({shapes})")
+            require_same_shape(draft=pictures, original=originals)
         own = [("pictures", pictures), ("originals", originals), ("masks", self.controls.mask)]
         count = frame_count([*own, *self.batches])
         with differentiable(*self.models):

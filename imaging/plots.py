@@ -3,7 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from PIL import Image, ImageDraw, ImageFont
+import torch
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 from torch import Tensor
 
 from .files import from_pil, to_pil
@@ -11,7 +12,9 @@ from .files import from_pil, to_pil
 PAPER, INK, RULE = "#202124", "#e8eaed", "#5f6368"
 COLOURS = ("#8ab4f8", "#f28b82", "#fdd663", "#81c995")
 PANEL_WIDTH, PANEL_HEIGHT, COLUMNS = 300, 170, 3
+CELL = 288
 Point = Sequence[float]
+Cell = Image.Image
 
 
 def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
@@ -66,3 +69,23 @@ def with_squares(picture: Tensor, squares: Sequence[Point]) -> Tensor:
             (x - reach, y - reach, x + reach, y + reach), outline=COLOURS[i % len(COLOURS)]
         )
     return from_pil(image)
+
+
+def card(lines: Sequence[str]) -> Tensor:
+    image, draw = _canvas(PANEL_WIDTH, 24 + 30 * len(lines))
+    draw.text((16, 12), "\n".join(lines), INK, ImageFont.load_default(22), spacing=9)
+    return from_pil(image)
+
+
+def cell(picture: Tensor, caption: Sequence[str]) -> Cell:
+    """A picture of a contact sheet, with a title and up to eight short facts below it."""
+    image, draw = _canvas(CELL, CELL + 100)
+    small = ImageOps.contain(to_pil(picture).convert("RGBA"), (CELL - 4, CELL - 4))
+    image.paste(small, ((CELL - small.width) // 2, CELL - 2 - small.height), small)
+    for i, line in enumerate([caption[0], "", *caption[1:]]):
+        draw.text((6 + i % 2 * CELL // 2, CELL + i // 2 * 19), line, INK)
+    return image
+
+
+def contact_sheet(rows: Sequence[Sequence[Cell]]) -> Tensor:
+    return torch.cat([torch.cat([from_pil(each) for each in row], dim=3) for row in rows], dim=2)

@@ -38,6 +38,13 @@ def same_shape(first: Size, second: Size) -> bool:
     return abs(math.log(first[0] / first[1] * second[1] / second[0])) <= 0.07
 
 
+def require_same_shape(**pair: Tensor) -> None:
+    sizes = [size_of(picture) for picture in pair.values()]
+    if not same_shape(*sizes):
+        shapes = " and ".join(f"{width}x{height}" for height, width in sizes)
+        raise InputError(f"the {' and the '.join(pair)} differ in shape ({shapes})")
+
+
 def mean_side(size: Size) -> float:
     """The side of the square of the same area."""
     return math.sqrt(size[0] * size[1])

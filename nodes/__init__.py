@@ -2,7 +2,7 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import checkpoints, controls, loaders, losses, references, samplers, windows
+from . import checkpoints, controls, loaders, losses, metrics, references, samplers, windows
 
 
 class GeodesicStyleExtension(ComfyExtension):
@@ -22,6 +22,7 @@ class GeodesicStyleExtension(ComfyExtension):
             losses.ContentLossNode,
             losses.ReferenceLossNode,
             checkpoints.ApplyGuidance,
+            metrics.StyleMetrics,
             loaders.ExamplePicture,
             loaders.LoadCLIP,
             loaders.LoadVGG,

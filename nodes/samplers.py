@@ -56,6 +56,12 @@ class TextStyleTransfer(io.ComfyNode):
                 *_strength_and_seed(),
                 sockets.controls_input(),
                 sockets.negative_input(),
+                io.Boolean.Input(
+                    "fast",
+                    default=False,
+                    optional=True,
+                    tooltip="A rougher picture in a third of the time, for trying prompts.",
+                ),
             ],
             outputs=[io.Image.Output()],
         )
@@ -69,10 +75,13 @@ class TextStyleTransfer(io.ComfyNode):
         seed: int,
         controls: Controls = Controls(),
         negative: str = "",
+        fast: bool = False,
     ) -> io.NodeOutput:
         check_prompts(prompt, negative=negative)
-        guidance = text_guidance(prompt, models.get_clip(), models.get_vgg(), negative=negative)
-        result = _restyle(image, guidance, models.get_prior(), Sampling(strength, seed), controls)
+        judges = models.get_clip(), models.get_vgg()
+        guidance = text_guidance(prompt, *judges, negative=negative, fast=fast)
+        sampling = Sampling(strength, seed, limits.default_steps(fast))
+        result = _restyle(image, guidance, models.get_prior(), sampling, controls)
         return io.NodeOutput(to_image(result.pictures))
 
 

@@ -9,6 +9,7 @@ from support import ROOT
 LAYERS = [
     "nodes",
     "cli",
+    "evaluation",
     "training",
     "fagstyle",
     "scin_transfer",

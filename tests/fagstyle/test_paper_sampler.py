@@ -9,7 +9,8 @@ from support.losses import REDDER
 from support.pictures import difference, photo
 
 from geodesic_style.fagstyle import schedule
-from geodesic_style.fagstyle.guidance import Guidance, Objective
+from geodesic_style.fagstyle.guidance import Guidance
+from geodesic_style.fagstyle.objective import Objective
 from geodesic_style.fagstyle.priors.base import Estimate, Prior
 from geodesic_style.fagstyle.samplers import paper
 

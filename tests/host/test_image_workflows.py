@@ -1,11 +1,12 @@
 import pytest
 import torch
 from PIL import Image, ImageSequence
-from support.comfyui import Failed, inputs_of, node, scale_example, workflow
+from support.comfyui import Failed, inputs_of, node, small_image_graph, workflow
 from support.pictures import difference, flicker
 from support.styles import style_left
 
 from geodesic_style.cli import main
+from geodesic_style.evaluation.metrics import score
 from geodesic_style.imaging.examples import EXAMPLES, FRAMES, SHIFT, example
 from geodesic_style.imaging.files import from_pil, read_picture, write_picture
 from geodesic_style.imaging.filters import blur
@@ -13,18 +14,6 @@ from geodesic_style.imaging.filters import blur
 
 def examples(graph):
     return [example(graph[number]["inputs"]["name"]) for number in ("1", "2")]
-
-
-def small(name="image_quick", **controls):
-    """The workflow with strokes so large that it paints at 128 px."""
-    graph = workflow(name)
-    scale_example(graph, 128, 96)
-    settings = {"keep_colours": 0, "stroke_size": 4, "frames": "independent"} | controls
-    graph["controls"] = node("GeoStyleControls", **settings)
-    for each in graph.values():
-        if each["class_type"] in ("GeoStyleSCINStylizer", "GeoStyleRefine"):
-            each["inputs"]["controls"] = ["controls", 0]
-    return graph
 
 
 def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
@@ -58,7 +47,7 @@ def test_masked_regions(host):
 
 
 def test_style_mix(host):
-    graph = small("style_mix")
+    graph = small_image_graph("style_mix")
     inputs_of(graph, "GeoStyleSWCCrop").update(across=2, per_step=2)
     inputs_of(graph, "GeoStyleGuidedSampler").update(steps=2, working_size=64)
     before = host.run(graph)
@@ -94,9 +83,9 @@ def test_video_frames(host):
 
 def test_load_images_empty_mask_is_no_mask(host):
     write_picture(example("cat"), host.folder / "input/cat.png")
-    graph = small(mask=["load", 1]) | {"load": node("LoadImage", image="cat.png")}
+    graph = small_image_graph(mask=["load", 1]) | {"load": node("LoadImage", image="cat.png")}
     masked = host.picture(host.run(graph)["4"])
-    assert torch.equal(masked, host.picture(host.run(small())["4"]))
+    assert torch.equal(masked, host.picture(host.run(small_image_graph())["4"]))
 
 
 def test_a_model_trained_into_the_models_folder_appears_in_the_loader(host):
@@ -108,14 +97,14 @@ def test_a_model_trained_into_the_models_folder_appears_in_the_loader(host):
     (name,) = (
         each for each in schema["input"]["required"]["name"][1]["options"] if "my art" in each
     )
-    starter = host.picture(host.run(graph := small())["4"])
+    starter = host.picture(host.run(graph := small_image_graph())["4"])
     graph["model"] = node("GeoStyleLoadSCIN", name=name)
     inputs_of(graph, "GeoStyleSCINStylizer")["model"] = ["model", 0]
     assert 0 < difference(host.picture(host.run(graph)["4"]), starter) < 0.1
 
 
 def test_refinement_stops_within_a_step_and_the_next_job_runs(host):
-    steps, graph = [], small("image_refined")
+    steps, graph = [], small_image_graph("image_refined")
 
     def cancel_at_step_2(message):
         if isinstance(message, dict) and message["type"] == "progress":
@@ -130,13 +119,26 @@ def test_refinement_stops_within_a_step_and_the_next_job_runs(host):
     assert max(steps) <= 3
     host.free()
     assert host.census()["loaded"] == []
-    assert host.picture(host.run(small())["4"]).shape == (1, 3, 96, 128)
+    assert host.picture(host.run(small_image_graph())["4"]).shape == (1, 3, 96, 128)
 
 
 def test_counts_that_do_not_match_get_a_message(host):
-    graph = small()
+    graph = small_image_graph()
     for number, count in (("1", 3), ("2", 2)):
         graph[f"one {number}"] = graph[number]
         graph[number] = node("RepeatImageBatch", image=[f"one {number}", 0], amount=count)
     with pytest.raises(Failed, match="3 pictures and 2 styles"):
         host.run(graph)
+
+
+def test_the_metrics_node_gives_what_the_library_does(host):
+    graph = small_image_graph() | {"photo": node("PreviewImage", images=["1", 0])}
+    graph["scores"] = node(
+        "GeoStyleMetrics", result=["3", 0], original=["1", 0], prompt="Van Gogh", style=["2", 0]
+    )
+    outputs = host.run(graph)
+    (shown,) = outputs["scores"]["scores"]
+    assert list(shown) == ["PSNR", "SSIM", "CLIP-I", "CLIP-P", "CF", "GE", "LP"]
+    (expected,) = score(host.picture(outputs["4"]), host.picture(outputs["photo"]))
+    assert shown["SSIM"] == pytest.approx(expected["SSIM"], abs=0.01)
+    assert host.picture(outputs["scores"]).std() > 0.03

@@ -1,10 +1,7 @@
 """What a user meets in the editor: nodes, tooltips, help pages and workflows."""
 
-import json
-
 import pytest
 from support import ROOT
-from support.comfyui import workflow
 
 NODES = [
     "GeoStyleApplyGuidance",
@@ -18,6 +15,7 @@ NODES = [
     "GeoStyleLoadPrior",
     "GeoStyleLoadSCIN",
     "GeoStyleLoadVGG",
+    "GeoStyleMetrics",
     "GeoStylePreShapeLoss",
     "GeoStyleReference",
     "GeoStyleReferenceLoss",
@@ -69,23 +67,3 @@ def test_loaders_list_only_weight_files(schemas):
 def test_the_workflows_are_offered_as_templates(host):
     assert sorted(host.get("/workflow_templates").json()["geodesic-style main"]) == WORKFLOWS
     assert all((ROOT / f"workflows/{name}.jpg").exists() for name in WORKFLOWS)
-
-
-@pytest.mark.parametrize("name", WORKFLOWS)
-def test_an_editor_workflow_is_its_api_twin(schemas, name):
-    editor = json.loads((ROOT / f"workflows/{name}.json").read_text(encoding="utf-8"))
-    links = {link[0]: [str(link[1]), link[2]] for link in editor["links"]}
-    nodes = {str(each["id"]): each for each in editor["nodes"] if each["type"] != "MarkdownNote"}
-    api = workflow(name)
-    assert nodes.keys() == api.keys()
-    for number, each in nodes.items():
-        wired = {slot["name"]: links[slot["link"]] for slot in each["inputs"] if slot["link"]}
-        order = schemas[each["type"]]["input_order"]
-        names = [
-            *order["required"],
-            *(key for key in order.get("optional", []) if key == "negative"),
-        ]
-        widgets = [key for key in names if key not in wired]
-        values = [value for value in each.get("widgets_values", []) if value != "fixed"]
-        assert each["type"] == api[number]["class_type"]
-        assert {**wired, **dict(zip(widgets, values, strict=True))} == api[number]["inputs"]

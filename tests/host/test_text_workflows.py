@@ -1,20 +1,11 @@
 import pytest
 import torch
-from support.comfyui import Failed, inputs_of, node, scale_example, workflow
+from support.comfyui import Failed, inputs_of, node, scale_example, small_text_graph, workflow
 from support.pictures import difference
 
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import read_picture
 from geodesic_style.imaging.sizes import resize
-
-
-def small(name="text_full", **sampler):
-    """The workflow with few steps and windows, and without the slow plot of the surface."""
-    graph = workflow(name)
-    graph.pop("14", None)
-    inputs_of(graph, "GeoStyleSWCCrop").update(across=2, per_step=2)
-    inputs_of(graph, "GeoStyleGuidedSampler").update({"steps": 2, "working_size": 64, **sampler})
-    return graph
 
 
 def example(graph):
@@ -36,7 +27,7 @@ def test_text_quick_as_shipped(host, clip):
 
 
 def test_text_full(host, clip):
-    graph = small(steps=4, working_size=256) | {"14": workflow("text_full")["14"]}
+    graph = small_text_graph(steps=4, working_size=256) | {"14": workflow("text_full")["14"]}
     outputs = host.run(graph)
     result, source = host.picture(outputs["8"]), example(graph)
     prompt = inputs_of(graph, "GeoStyleFAGSLoss")["prompt"]
@@ -47,7 +38,7 @@ def test_text_full(host, clip):
 
 
 def test_text_paper(host):
-    graph = small("text_paper")
+    graph = small_text_graph("text_paper")
     result, source = host.picture(host.run(graph)["8"]), example(graph)
     assert result.shape == source.shape
     assert difference(result, source) > 0.01
@@ -63,7 +54,7 @@ def test_strength_0_returns_the_input(host):
 def test_two_prompts_give_two_pictures_also_after_the_models_were_moved(host):
     def pictures(moved):
         for prompt in ("Mosaic", "Cubism"):
-            graph = small(seed=2**64 - 1)
+            graph = small_text_graph(seed=2**64 - 1)
             inputs_of(graph, "GeoStyleFAGSLoss").update(prompt=prompt, palette=0)
             if moved:
                 graph["move"] = node("ProbeMove", guidance=["6", 0])
@@ -77,7 +68,7 @@ def test_two_prompts_give_two_pictures_also_after_the_models_were_moved(host):
 
 @pytest.mark.parametrize(("channels", "expected"), [(1, 3), (4, 4)])
 def test_half_precision_images_with_other_channel_counts(host, channels, expected):
-    graph = small()
+    graph = small_text_graph()
     scale_example(graph, 33, 51)
     graph["half"] = node("ProbeHalf", image=["1", 0], channels=channels)
     inputs_of(graph, "GeoStyleGuidedSampler")["image"] = ["half", 0]
@@ -94,14 +85,14 @@ def test_cancel_then_free_then_queue_again(host):
                 host.post("/interrupt", {})
 
     with pytest.raises(Failed, match="execution_interrupted"):
-        host.run(small(steps=50), cancel_at_step_2)
+        host.run(small_text_graph(steps=50), cancel_at_step_2)
     assert max(steps) <= 3
     host.free()
     freed = host.census()
     assert freed["loaded"] == []
     assert "Objective" not in freed["alive"]
     for name in ("cat", "coffee"):
-        inputs_of(graph := small(), "GeoStyleExample")["name"] = name
+        inputs_of(graph := small_text_graph(), "GeoStyleExample")["name"] = name
         assert difference(host.picture(host.run(graph)["8"]), example(graph)) > 0.01
         assert host.census()["alive"]["Clip"] == freed["alive"]["Clip"]  # not loaded again
 
@@ -116,6 +107,6 @@ def test_cancel_then_free_then_queue_again(host):
     ],
 )
 def test_bad_input_gets_a_message_that_names_its_cause(host, class_type, change, cause):
-    inputs_of(graph := small(), class_type).update(change)
+    inputs_of(graph := small_text_graph(), class_type).update(change)
     with pytest.raises(Failed, match=cause):
         host.run(graph)

@@ -39,6 +39,27 @@ def scale_example(graph, width, height):
     graph["example"], graph["1"] = graph["1"], node("ImageScale", image=["example", 0], **scale)
 
 
+def small_text_graph(name="text_full", **sampler):
+    """The workflow with few steps and windows, and without the slow plot of the surface."""
+    graph = workflow(name)
+    graph.pop("14", None)
+    inputs_of(graph, "GeoStyleSWCCrop").update(across=2, per_step=2)
+    inputs_of(graph, "GeoStyleGuidedSampler").update({"steps": 2, "working_size": 64, **sampler})
+    return graph
+
+
+def small_image_graph(name="image_quick", **controls):
+    """The workflow with strokes so large that it paints at 128 px."""
+    graph = workflow(name)
+    scale_example(graph, 128, 96)
+    settings = {"keep_colours": 0, "stroke_size": 4, "frames": "independent"} | controls
+    graph["controls"] = node("GeoStyleControls", **settings)
+    for each in graph.values():
+        if each["class_type"] in ("GeoStyleSCINStylizer", "GeoStyleRefine"):
+            each["inputs"]["controls"] = ["controls", 0]
+    return graph
+
+
 class Failed(Exception):
     pass
 
@@ -94,12 +115,12 @@ class Host:
 
 
 @contextmanager
-def serving(folder: Path):
+def serving(folder: Path, python=sys.executable):
     """Run ComfyUI with its packs, models and outputs under `folder`."""
     assert (COMFYUI / "main.py").exists(), f"no ComfyUI in {COMFYUI}: `make test` fetches one"
     with socket.create_server(("127.0.0.1", 0)) as free:
         host = Host(port := free.getsockname()[1], folder)
-    command = [sys.executable, "main.py", "--cpu", "--disable-api-nodes", "--listen", "127.0.0.1"]
+    command = [python, "main.py", "--cpu", "--disable-api-nodes", "--listen", "127.0.0.1"]
     command += [f"--port={port}", f"--base-directory={folder}", "--database-url=sqlite:///:memory:"]
     with (log := folder / "server.log").open("w") as file:
         server = subprocess.Popen(command, cwd=COMFYUI, stdout=file, stderr=subprocess.STDOUT)

@@ -3,6 +3,7 @@
 import gc
 import hashlib
 
+import psutil
 import torch
 
 
@@ -42,7 +43,8 @@ def census(nonce):
         if "geodesic" in str(kind.__module__) and kind.__name__ in ("Clip", "Decoder", "Objective"):
             alive.setdefault(kind.__name__, []).append(id(thing))
     loaded = [type(patcher.model).__name__ for patcher in comfy.model_management.loaded_models()]
-    return {"ui": {"census": [{"alive": alive, "loaded": loaded}]}}
+    resident = psutil.Process().memory_info().rss
+    return {"ui": {"census": [{"alive": alive, "loaded": loaded, "resident": resident}]}}
 
 
 @probe({"guidance": ("GEOSTYLE_GUIDANCE",)}, ("GEOSTYLE_GUIDANCE",))

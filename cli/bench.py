@@ -1,0 +1,33 @@
+"""`geodesic-style bench`."""
+
+import argparse
+
+import torch
+
+from ..evaluation.speed import BENCHMARKS
+from ..runtime.devices import choose_device
+from ..runtime.memory import peak_memory
+from .common import add_device
+
+
+def register(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "bench",
+        help="time the pack on this machine",
+        description="Time each method at 512 px against a yardstick. Minutes on a CPU.",
+    )
+    parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
+    add_device(parser)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    device = choose_device(arguments.device)
+    print(f"On {device}, with torch {torch.__version__}; threads: {torch.get_num_threads()}")
+    for name in arguments.only:
+        for work, seconds, yardstick, theirs in BENCHMARKS[name](device):
+            times = f"{seconds:.3g} s against {theirs:.3g} s"
+            print(f"{work}: {seconds / theirs:.2f} x {yardstick} ({times})", flush=True)
+        if peak := peak_memory(device):
+            print(f"  peak memory so far: {peak / 1e9:.1f} GB")
+    return 0

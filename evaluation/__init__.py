@@ -1,0 +1,1 @@
+"""The papers' metrics, the ablation and the benchmarks."""

@@ -1,0 +1,54 @@
+"""The node that scores a result."""
+
+import json
+
+from comfy_api.latest import io, ui
+from torch import Tensor
+
+from ..backbones import clip as clip_models
+from ..backbones.clip import Clip
+from ..backbones.vgg import Vgg
+from ..evaluation.metrics import as_lines, mean_scores, score
+from ..imaging.plots import card
+from . import models, sockets
+from .progress import host_progress
+from .sockets import CATEGORY, from_image, to_image
+
+
+class StyleMetrics(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GeoStyleMetrics",
+            display_name="Style Metrics",
+            category=CATEGORY,
+            description="Score a result against its photo, and its prompt or painting.",
+            is_output_node=True,
+            inputs=[
+                io.Image.Input("result", tooltip="The restyled picture."),
+                io.Image.Input("original", tooltip="The photo. It gives PSNR and SSIM."),
+                io.String.Input("prompt", default="", tooltip="If given, adds CLIP-I and CLIP-P."),
+                io.Image.Input("style", optional=True, tooltip="A painting; adds CF, GE and LP."),
+                sockets.clip_input(),
+                sockets.vgg_input(),
+            ],
+            outputs=[io.String.Output(display_name="scores", tooltip="JSON, for each frame.")],
+        )
+
+    @classmethod
+    def execute(
+        cls,
+        result: Tensor,
+        original: Tensor,
+        prompt: str,
+        style: Tensor | None = None,
+        clip: Clip | None = None,
+        vgg: Vgg | None = None,
+    ) -> io.NodeOutput:
+        words = (prompt, clip or models.get_clip()) if prompt.strip() else None
+        pictures = None if style is None else (from_image(style), vgg or models.get_vgg())
+        judges = [each[1] for each in (words, pictures) if each]
+        models.bring_to_device(judges, clip_models.WORKING_MEMORY)
+        rows = score(from_image(result), from_image(original), words, pictures, host_progress())
+        shown = ui.PreviewImage(to_image(card(as_lines(mean_scores(rows)))), cls=cls)
+        return io.NodeOutput(json.dumps(rows), ui=shown.as_dict() | {"scores": rows})
