@@ -8,8 +8,9 @@ endif
 .PHONY: demo test test-full lint
 
 demo: .venv/installed
-	$(BIN)/geodesic-style text assets/examples/cat.jpg "a watercolor painting" -o out/demo.png --overwrite
-	@echo "The restyled picture is $(CURDIR)/out/demo.png"
+	$(BIN)/geodesic-style image assets/examples/cat.jpg assets/examples/van-gogh-church.jpg -o out/from-a-painting.png --overwrite
+	$(BIN)/geodesic-style text assets/examples/cat.jpg "a watercolor painting" -o out/from-words.png --overwrite
+	@echo "The restyled pictures are in $(CURDIR)/out"
 
 test: .venv/host-installed
 	$(BIN)/pytest
