@@ -11,8 +11,8 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from torchvision.transforms.functional import normalize
 
+from ..imaging.colour import normalised
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from .weights import HubFile, assemble, read_tensors, reading
@@ -64,7 +64,7 @@ class Clip(nn.Module):
 
     def _embed(self, pictures: Tensor) -> Tensor:
         """open_clip's `encode_image`, less the work that a guided run need not pay for."""
-        standard = normalize(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
+        standard = normalised(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
         tower, patch = self.net.visual, self.net.visual.conv1.stride[0]
         patches = rearrange(standard, "b c (h y) (w x) -> b (h w) (c y x)", y=patch, x=patch)
         *blocks, last = tower.transformer.resblocks

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.references import Style
+from ..runtime.devices import sent
 from .statistics import Moments, tokens
 from .vgg import Vgg
 
@@ -30,7 +31,7 @@ def blended(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
     levels = []
     for parts in zip(*textures, strict=True):
         means = torch.stack([part.mean for part in parts])
-        shares = means.new_tensor(weights)[:, None, None] / sum(weights)
+        shares = sent(weights, means)[:, None, None] / sum(weights)
         mean = (shares * means).sum(0)
         within = (shares[..., None] * torch.stack([part.covariance for part in parts])).sum(0)
         between = torch.einsum("nbi,nbj->bij", shares * (means - mean), means - mean)

@@ -7,8 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.models import vgg
-from torchvision.transforms.functional import normalize
 
+from ..imaging.colour import normalised
 from ..runtime.devices import mixed_precision
 from .weights import HubFile, assemble, read_tensors, reading
 
@@ -36,7 +36,7 @@ class Vgg(nn.Module):
         `frameless` repeats the edge pixels where VGG pads with zeros, which it sees as a frame.
         With `antialias`, features follow a picture that moves by less than their stride.
         """
-        h = normalize(pictures, MEAN, DEVIATION).contiguous(memory_format=torch.channels_last)
+        h = normalised(pictures, MEAN, DEVIATION).contiguous(memory_format=torch.channels_last)
         taps: list[Tensor] = []
         level = 1
         with mixed_precision(pictures.device):

@@ -1,9 +1,12 @@
 """A guidance chain at work on one picture: its terms, and their gradient."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from ..imaging.sizes import Size
+from ..runtime.devices import sent
 from ..runtime.errors import NonFiniteError
 from ..runtime.seeds import stream
 from .guidance import Guidance
@@ -43,7 +46,6 @@ class Objective:
     @torch.enable_grad()
     def gradient(self, picture: Tensor, source: View | None) -> Tensor:
         """The gradient of the weighted sum of all terms at `picture` [1, 3, H, W] in -1..1."""
-        require_finite(picture, "the picture that the model predicts")
         picture = picture.detach().requires_grad_()
         result = self.view(picture)
         terms = {
@@ -55,15 +57,17 @@ class Objective:
         terms["range"] = Term(excess, self._range_weight)
 
         values = torch.stack([term.value for term in terms.values()])
-        total = values @ values.new_tensor([term.weight for term in terms.values()])
+        total = values @ sent([term.weight for term in terms.values()], values)
         (gradient,) = torch.autograd.grad(total, picture, retain_graph=True)
-        if not (total.isfinite() & gradient.isfinite().all()):
+        *numbers, steepest = torch.cat([values, gradient.abs().max()[None]]).detach().cpu().tolist()
+        if not math.isfinite(sum(numbers) + steepest):
+            require_finite(picture, "the picture that the model predicts")
             for name, term in terms.items():
                 require_finite(term.value, f"the {name} term")
                 (own,) = torch.autograd.grad(term.value * term.weight, picture, retain_graph=True)
                 require_finite(own, f"the gradient of the {name} term")
             raise NonFiniteError("the sum of the terms is not finite")
-        for name, value in zip(terms, values.tolist(), strict=True):
+        for name, value in zip(terms, numbers, strict=True):
             self.history.setdefault(name, []).append(value)
         return gradient
 

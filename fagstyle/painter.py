@@ -118,6 +118,6 @@ def _plan(steps: int, share: float) -> anchored.Plan:
 def _last(estimates: Iterator[Tensor], tick: Tick) -> Tensor:
     """Run a sampler to its end. The result is in 0..1, on the CPU."""
     for estimate in estimates:
-        require_finite(estimate, "the picture that the prior predicts")
         tick(picture := estimate / 2 + 0.5)
+    require_finite(picture, "the picture that the prior predicts")
     return picture.cpu()

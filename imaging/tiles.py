@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from ..runtime.devices import sent
 from .sizes import Size, size_of
 
 Box = tuple[EllipsisType, slice, slice]  # indexes a picture
@@ -46,7 +47,7 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
     for number, (box, part) in enumerate(zip(tiles, parts, strict=True)):
         if number == 0:
             total, weights = part.new_zeros(*part.shape[:2], *size), part.new_zeros(size)
-        weight = torch.outer(*(_tent(length) for length in size_of(part))).to(part)
+        weight = torch.outer(*(sent(_tent(length), part) for length in size_of(part)))
         total[box] += part * weight
         weights[box] += weight
     return total / weights

@@ -1,6 +1,9 @@
 """Choosing a device, and the precision to use on it."""
 
+from collections.abc import Sequence
+
 import torch
+from torch import Tensor
 
 from .errors import InputError
 
@@ -15,6 +18,16 @@ def choose_device(name: str | None = None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError) as error:
         raise InputError(f"device {name!r} cannot be used: {error}") from error
+
+
+def sent(values: Tensor | Sequence[float], like: Tensor) -> Tensor:
+    """`values` from the CPU, on the device of `like`; floats also get its precision.
+
+    A plain `.to` would wait until CUDA had finished all that is queued.
+    """
+    values = values if isinstance(values, Tensor) else torch.tensor(values, dtype=like.dtype)
+    dtype = like.dtype if values.is_floating_point() else None
+    return values.to(like.device, dtype, non_blocking=like.device.type != "mps")
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

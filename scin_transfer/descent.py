@@ -17,6 +17,7 @@ from ..imaging.colour import join
 from ..imaging.references import Style
 from ..imaging.sizes import resize, scaled, size_of
 from ..imaging.tiles import boxes, stitch
+from ..runtime.devices import sent
 from ..runtime.seeds import stream
 from .losses import (
     COLOURS,
@@ -32,6 +33,7 @@ BANDS = (0.5, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixel
 CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured grain
 GRAIN, RANGE, COLOUR, TONE = 0.1, 2.0, 2.0, 0.4  # weights, where the texture's is 1
 OVERLAP = 32
+MOST_TILES = 8  # a picture of more stays in main memory, and only its tiles visit the device
 
 
 class Target(NamedTuple):
@@ -64,11 +66,13 @@ def descend(
     vgg: Vgg, start: Tensor, goal: Goal, steps: int, rate: float, tile: int
 ) -> Iterator[Tensor]:
     """Adam on a pyramid that is added to `start`. Yields the picture after each step."""
-    size = size_of(start)
+    size, device = size_of(start), next(vgg.parameters()).device
+    if math.prod(size) <= MOST_TILES * tile**2:
+        start, goal = start.to(device), goal._replace(original=goal.original.to(device))
     bands = [
         start.new_zeros(1, 3, *scaled(size, 0.5**i)).requires_grad_() for i in range(len(BANDS))
     ]
-    optimiser = torch.optim.Adam(bands, betas=(0.7, 0.95), eps=1e-12, fused=True)
+    optimiser = torch.optim.Adam(bands, betas=(0.7, 0.95), eps=1e-12)
     gradient = _Gradient(vgg, goal, tile)
 
     @torch.enable_grad()
@@ -76,7 +80,7 @@ def descend(
         total = torch.zeros_like(bands[-1])
         for band, share, chroma in reversed(list(zip(bands, BANDS, CHROMA, strict=True))):
             total = F.interpolate(total, size_of(band), mode="bilinear")
-            total = total + band * (share * band.new_tensor([1, chroma, chroma])[:, None, None])
+            total = total + band * (share * sent([1, chroma, chroma], band)[:, None, None])
         return start + join(total[:, :1], total[:, 1:])
 
     picture = compose()
@@ -101,7 +105,9 @@ class _Gradient:
         self.level = min(len(goal.style.texture), 4) - 1
         self.random = stream(0, "colour axes")
         self.contents = [
-            self._features(goal.original[box].to(self.device), self.level + 1)[-1].half().cpu()
+            self._features(goal.original[box].to(self.device), self.level + 1)[-1].to(
+                goal.original.device, torch.half
+            )
             if goal.content and not goal.detail
             else None
             for box in self.boxes
@@ -131,11 +137,11 @@ class _Gradient:
         if len(parts) > 1:
             measure = partial(checkpoint, self._measure, use_reentrant=False)
         textures, grains, owns = zip(*map(measure, parts, range(len(parts))), strict=True)
-        shares = owns[0].new_tensor(self.shares) / sum(self.shares)
+        shares = sent(self.shares, owns[0]) / sum(self.shares)
         texture, target = blended(textures, self.shares), self.goal.style
         loss = (
             texture_loss(texture, target.texture)
-            + GRAIN * grain_loss(shares @ torch.cat(grains), target.grain[0].to(shares))
+            + GRAIN * grain_loss(shares @ torch.cat(grains), sent(target.grain[0], shares))
             + shares @ torch.stack(owns)
         )
         return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._of_colours(picture)
@@ -146,6 +152,7 @@ class _Gradient:
         if goal.detail:
             return 0
         picture = picture.clone().requires_grad_()
-        loss = COLOUR * colour_loss(palette(picture, goal.area), goal.style.palette, self.random)
+        colours = palette(picture, goal.area), sent(goal.style.palette, picture)
+        loss = COLOUR * colour_loss(*colours, self.random)
         loss = loss + TONE * goal.content * tone_loss(picture, goal.original)
         return torch.autograd.grad(loss, picture)[0]

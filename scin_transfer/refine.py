@@ -98,4 +98,4 @@ class _Painter:
         goal = Goal(target, original, CONTENT * self.content, frame.area, finer)
         for picture in descend(self.vgg, start, goal, self._steps(stage), stage.rate, tile):
             tick(picture)
-        return picture
+        return picture.cpu()

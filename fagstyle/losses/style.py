@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from ...backbones.clip import Clip
 from ...imaging.colour import Grade
+from ...runtime.devices import sent
 from ...runtime.errors import require_range
 from ..faces import face_map
 from ..geometry import dirichlet, distance, project, surface
@@ -118,7 +119,7 @@ class _StyleTerms:
         if self.match_weight:
             values = (angles.square().mean() / 2 for angles in map(distance, ours, self.targets))
             terms["patch match"] = term(values, self.match_weight)
-        if self.negative.any():
+        if self.loss.negative.strip():
             values = ((each @ self.negative).mean() for each in ours)
             terms["negative"] = term(values, self.loss.boldness * NEGATIVE.of(self.run))
         if theirs is None:
@@ -135,7 +136,9 @@ class _StyleTerms:
         self, shape: Surface, ours: Tensor, theirs: Tensor | None
     ) -> dict[str, Term]:
         """L_pc and L_pd."""
-        blends = dirichlet(shape.samples, len(ours), shape.concentration, self.run.random).to(ours)
+        blends = sent(
+            dirichlet(shape.samples, len(ours), shape.concentration, self.run.random), ours
+        )
         points, terms = surface(project(ours), blends), {}
         if self.match_weight:
             value = distance(points, project(self.text)).mean()

@@ -53,9 +53,7 @@ def test_crosses_in_the_corners_move_less_than_a_pixel(run):
         cross = picture[:, :1, y - 14 : y + 15, x - 14 : x + 15]
         around = result[None, None, y - 18 : y + 19, x - 18 : x + 19]
         fit = torch.nn.functional.conv2d(around, cross - cross.mean())[0, 0]  # at offsets -4 to 4
-        weights = (fit - fit.max() / 2).relu()
-        for profile in (weights.sum(0), weights.sum(1)):
-            assert abs(profile @ torch.arange(-4.0, 5) / profile.sum()) < 1
+        assert divmod(int(fit.argmax()), 9) == (4, 4)
 
 
 def test_red_in_a_wide_styles_outer_thirds_reaches_the_result(run):

@@ -73,14 +73,16 @@ def test_a_mix_lies_between_its_references(run):
     assert all(more > less + 0.05 for less, more in pairwise(redness))
 
 
-def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypatch):
-    picture = photo(512, 512, "cat")
-    picture[..., :256, :] = flat([0.5, 0.7, 0.9], 256, 512)
-    whole = run(picture, CHURCH, stroke_size=1)
-    monkeypatch.setattr(memory, "TILES", [256])
-    error = run(picture, CHURCH, stroke_size=1) - whole
-    assert 0 < error.abs().mean() < 0.03
-    assert torch.nn.functional.avg_pool2d(error, 64).abs().max() < 0.05
+@pytest.mark.parametrize("stroke_size", [1, 2], ids=["large shapes tiled", "fine strokes tiled"])
+def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypatch, stroke_size):
+    picture = photo(384, 640, "cat")
+    picture[..., :192, :] = flat([0.5, 0.7, 0.9], 192, 640)
+    whole = run(picture, CHURCH, stroke_size=stroke_size)
+    monkeypatch.setattr(memory, "TILES", [320])
+    error = run(picture, CHURCH, stroke_size=stroke_size) - whole
+    assert 0 < error.abs().mean() < 0.3 * difference(whole, picture)
+    along_the_sky = error[0, :, :96].unflatten(2, (5, -1)).mean((1, 3))
+    assert along_the_sky.std(1).max() < 0.02
     for profile in (error.mean((0, 1, 2)), error.mean((0, 1, 3))):
         assert profile.diff().abs().max() < 0.01
 

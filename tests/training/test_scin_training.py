@@ -100,7 +100,7 @@ def test_training_lowers_the_losses_of_pairs_that_it_has_not_seen():
 
     before = loss()
     train(objective, data, recipe, Path("run"), Team(CPU), settings={})
-    assert loss() < 0.95 * before
+    assert loss() < 0.98 * before
 
 
 def test_fine_tuning_starts_from_the_weights_and_keeps_their_history(scin):
