@@ -13,7 +13,7 @@ demo: .venv/installed
 	@echo "The restyled pictures are in $(CURDIR)/out"
 
 test: .venv/host-installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 test-full: .venv/host-installed
 	$(BIN)/pytest -m "full or not full"

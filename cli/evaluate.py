@@ -16,7 +16,7 @@ from ..evaluation.metrics import Scores, as_lines, mean_scores, score
 from ..fagstyle.guidance import Guidance, text_guidance
 from ..fagstyle.priors import load_prior
 from ..fagstyle.restyle import restyle
-from ..fagstyle.sampling import Sampling, default_steps
+from ..fagstyle.sampling import Sampling
 from ..imaging.files import read_picture, write_picture
 from ..imaging.plots import Cell, cell, contact_sheet
 from ..runtime.atomic import atomic_write
@@ -48,7 +48,9 @@ def register(commands: argparse._SubParsersAction) -> None:
         "Run the same command again to resume.",
     )
     _add_shared(ablation, "a folder for the variants' folders", prompts_needed=True)
-    ablation.add_argument("--fast", action="store_true", help="as in `text`")
+    add = ablation.add_argument
+    add("--steps", type=int, default=Sampling.steps, help="default %(default)s")
+    add("--working-size", type=int, default=0, metavar="PX", help="automatic by default")
     ablation.set_defaults(run=run_ablation)
 
 
@@ -136,7 +138,7 @@ def run_ablation(arguments: argparse.Namespace) -> int:
     models = load_clip(arguments.clip).to(device), load_vgg(arguments.vgg).to(device)
 
     def paint(picture: Tensor, guidance: Guidance, strength: float) -> Tensor:
-        sampling = Sampling(strength, steps=default_steps(arguments.fast))
+        sampling = Sampling(strength, steps=arguments.steps, working_size=arguments.working_size)
         with progress_bar(f"strength {strength:.2f}") as progress:
             return restyle(picture, guidance, prior, sampling, progress).pictures
 
@@ -144,7 +146,7 @@ def run_ablation(arguments: argparse.Namespace) -> int:
         targets = {name: arguments.out / name / f"{source.name}.png" for name in VARIANTS}
         if all(map(Path.exists, targets.values())):
             continue
-        picture, full = read_picture(source), text_guidance(prompt, *models, fast=arguments.fast)
+        picture, full = read_picture(source), text_guidance(prompt, *models)
         for name, result, strength in ablate(picture, full, partial(paint, picture)):
             if not targets[name].exists():
                 write_picture(result, targets[name])

@@ -13,14 +13,16 @@ OTHERS = (
     *("a landscape", "the sky", "a texture", "a plain wall", "a blurry background", "darkness"),
 )
 MAP_SIDE = 64
+ACROSS = 5, 7  # fewer windows cannot place a face, and more see only parts of one
 LEAST_FACE = 32  # pixels; a small picture has no use for many windows
 LOGIT_SCALE = 100  # as CLIP was trained
 
 
-def face_map(clip: Clip, picture: Tensor) -> Tensor:
+def face_map(clip: Clip, picture: Tensor, across: int = Windows.across) -> Tensor:
     """[1, 3, H, W] in 0..1 -> [1, 1, H, W], near 1 on a face and near 0 far from any."""
     size = with_mean_side(size_of(picture), MAP_SIDE)
-    across = min(Windows.across, max(1, min(size_of(picture)) // LEAST_FACE))
+    least, most = ACROSS
+    across = min(max(across, least), most, max(1, min(size_of(picture)) // LEAST_FACE))
     squares = Windows(across).grid(size)
     texts = clip.embed_texts([f"a photo of {subject}" for subject in (*FACES, *OTHERS)])
     windows = clip.embed_pictures(cut(picture, squares, SIDE, laid_out_for=size))

@@ -1,7 +1,7 @@
 """A chain of losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -22,7 +22,7 @@ from .losses.style import StyleLoss
 from .prompts import SOURCE_PROMPT
 from .windows import Surface, Windows
 
-FAST_WINDOWS, PAPER_WINDOWS = 6, 49  # a step
+FAST_WINDOWS, PAPER_WINDOWS = Windows(across=5, per_step=3), Windows(per_step=49)
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ def text_guidance(
 
     In each region the styles share the weight that one prompt has alone.
     """
-    per_step = FAST_WINDOWS if fast else PAPER_WINDOWS if paper else Windows.per_step
-    windows = Windows(per_step=per_step, surface=Surface())
+    windows = FAST_WINDOWS if fast else PAPER_WINDOWS if paper else Windows()
+    windows = replace(windows, surface=Surface())
     structure = SelfCorrelationLoss(detail="fine") if paper else SelfCorrelationLoss()
     prompts = [Prompt(prompts)] if isinstance(prompts, str) else prompts
     everything: list[Prompt | Reference] = [*prompts, *style]

@@ -14,7 +14,7 @@ MODES = ("auto", "anchored", "paper")
 MAX_STRENGTH = 3.0
 MIN_STEPS, MAX_STEPS = 2, 400
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
-FAST_STEPS = 10
+FAST_STEPS = 13
 
 
 def default_steps(fast: bool) -> int:

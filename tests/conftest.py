@@ -1,9 +1,26 @@
+import os
+
 import pytest
+import torch
 
 from geodesic_style.backbones.clip import load_clip
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.scin_transfer.weights import load_scin
+
+
+def pytest_configure():
+    if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
+        torch.set_num_threads(threads := max(1, torch.get_num_threads() // int(workers)))
+        os.environ["OMP_NUM_THREADS"] = str(threads)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One worker takes all that needs the server, and a file's tests stay with their fixtures."""
+    for item in items:
+        group = "host" if item.path.parent.name == "host" else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
 
 
 @pytest.fixture(scope="session")

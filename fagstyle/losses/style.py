@@ -79,7 +79,7 @@ class StyleLoss(Loss):
         return grade_for(self.clip, self.prompt, source).scaled(self.palette)
 
     def delicate(self, source: Tensor) -> Tensor | None:
-        return face_map(self.clip, source) if self.boldness else None
+        return face_map(self.clip, source, self.windows.across) if self.boldness else None
 
     def start(self, run: Run) -> Evaluate:
         return _StyleTerms(self, run) if self.boldness else lambda result, source: {}

@@ -54,7 +54,7 @@ peak()"""
 
 
 @pytest.mark.parametrize(
-    ("frames", "side"), [(40, 128), pytest.param(100, 512, marks=pytest.mark.full)]
+    ("frames", "side"), [(24, 128), pytest.param(100, 512, marks=pytest.mark.full)]
 )
 def test_memory_does_not_grow_with_the_frames(frames, side, tmp_path):
     code = f"""

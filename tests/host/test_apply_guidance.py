@@ -76,8 +76,15 @@ def digest(host, graph):
     return host.run(graph)["digest"]["digest"]
 
 
-@pytest.mark.parametrize(("sampler", "steps"), [("euler", 9), ("heun", 6)])
-@pytest.mark.parametrize("kind", ["sd", "flow"])
+@pytest.mark.parametrize(
+    ("kind", "sampler", "steps"),
+    [
+        ("sd", "euler", 9),
+        ("flow", "heun", 6),
+        pytest.param("sd", "heun", 6, marks=pytest.mark.full),
+        pytest.param("flow", "euler", 9, marks=pytest.mark.full),
+    ],
+)
 def test_the_style_loss_falls_on_a_first_and_a_second_queueing(host, clip, kind, sampler, steps):
     plain, guided = (text_to_image(kind, sampler, steps=steps, **p) for p in ({}, {"strength": 3}))
     for seed in (0, 1):  # only the sampler runs again, on the same patched model

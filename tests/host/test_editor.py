@@ -8,7 +8,7 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import sync_playwright
 from support import ROOT
-from support.comfyui import PATIENCE, workflow
+from support.comfyui import workflow
 
 CHROMIUM = shutil.which("chromium")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
@@ -27,11 +27,11 @@ def page(host):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1800, "height": 1100})
-        page.set_default_timeout(1000 * PATIENCE)
+        page.set_default_timeout(120_000)
         page.route(lambda url: host.address not in url, lambda route: route.abort())
         page.goto(f"http://{host.address}")
         page.wait_for_function(
-            "window.app?.extensionManager && window.LiteGraph?.registered_node_types.GeoStyleText"
+            "!!(window.app?.extensionManager && LiteGraph.registered_node_types.GeoStyleText)"
         )
         page.wait_for_timeout(3000)  # it loads a graph of its own, and signals no end of that
         yield page

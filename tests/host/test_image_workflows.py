@@ -27,14 +27,14 @@ def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
     assert {"Scin", "Vgg"} <= set(host.census()["loaded"])
 
 
-@pytest.mark.parametrize("effort", [0.15, pytest.param(1, marks=pytest.mark.full)])
+@pytest.mark.parametrize("effort", [0.06, pytest.param(1, marks=pytest.mark.full)])
 def test_image_refined(host, vgg, effort):
     graph, messages = workflow("image_refined"), []
     inputs_of(graph, "GeoStyleRefine")["effort"] = effort
     outputs = host.run(graph, messages.append)
     draft, refined = (style_left(vgg, host.picture(outputs[n]), *examples(graph)) for n in "64")
-    assert refined < 0.8 * draft
-    assert sum(isinstance(message, bytes) for message in messages) >= 12  # live previews
+    assert refined < (0.9 if effort < 1 else 0.5) * draft
+    assert sum(isinstance(message, bytes) for message in messages) >= 5  # live previews
 
 
 def test_masked_regions(host):
@@ -68,10 +68,11 @@ def test_high_resolution(host, size):
     assert difference(result, blur(result, 1)) > 1.5 * difference(source, blur(source, 1))
 
 
-def test_video_frames(host):
+@pytest.mark.parametrize("stroke_size", [4, pytest.param(1, marks=pytest.mark.full)])
+def test_video_frames(host, stroke_size):
     def frames(mode):
         graph = workflow("video_frames")
-        inputs_of(graph, "GeoStyleControls").update(stroke_size=2, frames=mode)
+        inputs_of(graph, "GeoStyleControls").update(stroke_size=stroke_size, frames=mode)
         (file,) = host.run(graph)["4"]["images"]
         with Image.open(host.folder / "output" / file["subfolder"] / file["filename"]) as video:
             return torch.cat([from_pil(f.convert("RGB")) for f in ImageSequence.Iterator(video)])

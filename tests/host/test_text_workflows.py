@@ -16,14 +16,18 @@ def likeness(clip, picture, prompt):
     return float(clip.embed_pictures(resize(picture, (224, 224))) @ clip.embed_texts([prompt]).T)
 
 
-def test_text_quick_as_shipped(host, clip):
+@pytest.mark.parametrize("fast", [True, pytest.param(False, marks=pytest.mark.full)])
+def test_text_quick(host, clip, fast):
     graph, messages = workflow("text_quick"), []
+    inputs_of(graph, "GeoStyleText")["fast"] = fast
     result = host.picture(host.run(graph, messages.append)["3"])
     source, prompt = example(graph), inputs_of(graph, "GeoStyleText")["prompt"]
     assert result.shape == source.shape
     assert likeness(clip, result, prompt) > likeness(clip, source, prompt) + 0.08
     assert torch.corrcoef(torch.stack([p.mean(1).flatten() for p in (result, source)]))[0, 1] > 0.7
-    assert sum(isinstance(message, bytes) for message in messages) >= 25  # live previews
+    assert sum(isinstance(message, bytes) for message in messages) >= (
+        10 if fast else 25
+    )  # live previews
 
 
 def test_text_full(host, clip):
