@@ -77,7 +77,7 @@ def _adain(vgg: Vgg, photo: Tensor, painting: Tensor) -> Callable[[], None]:
         decoder.append(nn.ReLU(inplace=True))
         if inputs == 2 * outputs:
             decoder.append(nn.Upsample(scale_factor=2))
-    decoder.to(photo.device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    decoder.to(photo.device).to(memory_format=torch.channels_last)
 
     @torch.no_grad()
     def run() -> None:

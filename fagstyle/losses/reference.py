@@ -13,7 +13,7 @@ from ...runtime.errors import require_range
 from ..palette import grade_towards
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 
-TEXTURE = Weight(tuned=12.0, paper=100000)
+TEXTURE = Weight(tuned=5.0, paper=100000)
 LEVELS = 4
 
 
