@@ -32,7 +32,7 @@ class Plan:
 
 
 _PAPERS_LOSSES = {"style": 1, "content": 1, "identity": 5, "adversarial": 1, "contrastive": 0.3}
-_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 20, "tone": 1, "range": 5, "steadiness": 45}
+_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 20, "tone": 1, "range": 5, "steadiness": 55}
 PLANS = {
     "starter": Plan(
         Recipe(steps=1000, batch=2, crop=128, learning_rate=3e-4, seed=0, optimiser="muon"),
