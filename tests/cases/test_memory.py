@@ -8,7 +8,7 @@ from support import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak in KiB")
 PRELUDE = """
-import resource, sys
+import resource, sys, time
 sys.path.insert(0, sys.argv[1])
 from support.pictures import *
 from geodesic_style.backbones.clip import load_clip
@@ -40,17 +40,21 @@ def peaks(code, folder):
     "easel",
     [
         "stylizer([Reference(photo(4000, 6000, 'van-gogh-road'))], load_scin(), vgg)",
-        "refiner([Reference(photo(4000, 6000, 'van-gogh-road'))], vgg, effort=0.1)",
-        "restyler(text_guidance('Mosaic', load_clip(), vgg), load_prior(), Sampling(steps=4))",
+        "refiner([Reference(photo(4000, 6000, 'van-gogh-road'))], vgg, effort=0.16)",
+        "restyler(text_guidance('Mosaic', load_clip(), vgg), load_prior(), Sampling(steps=10))",
     ],
     ids=lambda code: code.partition("(")[0],
 )
 def test_4k_comes_back_at_its_size_within_6_gb(easel, tmp_path):
     code = f"""
-result = {easel}(picture := photo(2160, 3840))
+paint, picture, began = {easel}, photo(2160, 3840), time.time()
+result = paint(picture)
 assert result.shape == picture.shape and difference(result, picture) > 0.005
-peak()"""
-    assert peaks(code, tmp_path)[0] < 6
+peak()
+print(time.time() - began)"""
+    peak, seconds = peaks(code, tmp_path)
+    print(f"{peak:.1f} GB, {seconds:.0f} s")
+    assert peak < 6
 
 
 @pytest.mark.parametrize(
