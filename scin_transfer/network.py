@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ..backbones.statistics import Moments, mean_and_deviation, spread_sample, standardised, tokens
 from ..backbones.vgg import CHANNELS, Vgg
-from ..imaging.filters import denoised
+from ..imaging.filters import blur, denoised
 from ..imaging.palette import colour_spread, recoloured
 from ..imaging.sizes import resize, scaled, size_of
 from ..runtime.devices import mixed_precision
@@ -28,6 +28,7 @@ TYPICAL = (0.4, 1.2, 2.4, 2.7, 1.5)  # the size of VGG's features at each level
 MOST_PATCHES = 2048  # of a style, for attention and statistics
 NOISE = 3 / 255
 GLANCE = 0.75
+ALIASING = 0.5  # px; the decoder's finest detail follows the pixel grid, and shimmers in a pan
 SIDE_MULTIPLE = 64  # a whole relu5_1 position at a glance, and a patch at the smallest scale
 
 
@@ -129,7 +130,8 @@ class Scin(nn.Module):
                 if i == 0 and base is not None:
                     rows = rows + self.colour(4 * base - 2)
                 h = self.decoder[i](as_map(rows, h))
-        return h.float() / 4 + (0.5 if base is None else as_map(base, content))
+        change = h.float() / 4
+        return 0.5 + change if base is None else as_map(base, content) + blur(change, ALIASING)
 
     def _read(
         self, features: Sequence[Tensor], code: StyleCode, statistics: Statistics, level: int
