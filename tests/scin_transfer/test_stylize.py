@@ -83,7 +83,8 @@ def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypat
     assert 0 < error.abs().mean() < 0.3 * difference(whole, picture)
     along_the_sky = error[0, :, :96].unflatten(2, (5, -1)).mean((1, 3))
     assert along_the_sky.std(1).max() < 0.02
-    for profile in (error.mean((0, 1, 2)), error.mean((0, 1, 3))):
+    rows = error.mean((0, 1, 3))  # the horizon is the picture's own step; tiles end at 128 and 256
+    for profile in (error.mean((0, 1, 2)), rows[:176], rows[208:]):
         assert profile.diff().abs().max() < 0.01
 
 
