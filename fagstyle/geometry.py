@@ -35,13 +35,18 @@ def curve(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
 def surface(preshapes: Tensor, weights: Tensor) -> Tensor:
     """One point of the surface through `preshapes` [N, D] for each row of `weights` [M, N].
 
-    All M rows go through the recursion together. Returns [M, D].
+    It is a chain of `curve`s. Each point on the way is a mix of the preshapes, so the chain runs
+    on the N shares of that mix, and for all M rows together. Returns [M, D].
     """
     fractions = weights / weights.cumsum(-1).clamp_min(torch.finfo(weights.dtype).tiny)
-    points = preshapes[0].expand(len(weights), -1)
-    for preshape, fraction in zip(preshapes[1:], fractions.T[1:], strict=True):
-        points = curve(points, preshape, fraction)
-    return points
+    cosines = preshapes @ preshapes.T
+    first, *others = torch.eye(len(cosines), dtype=cosines.dtype, device=cosines.device)
+    shares = first.expand(len(weights), -1)
+    for end, cosine, fraction in zip(others, cosines[1:], fractions.T[1:], strict=True):
+        angle = (shares @ cosine).clamp(EPSILON - 1, 1 - EPSILON).acos()[:, None]
+        along = angle * fraction[:, None]
+        shares = ((angle - along).sin() * shares + along.sin() * end) / angle.sin()
+    return F.normalize(shares @ preshapes, dim=-1)
 
 
 def dirichlet(rows: int, columns: int, concentration: float, random: torch.Generator) -> Tensor:

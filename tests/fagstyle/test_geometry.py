@@ -31,6 +31,27 @@ def test_a_curve_divides_its_arc_by_the_fraction():
     torch.testing.assert_close(distance(middle, end), (1 - fraction) * whole)
 
 
+@pytest.mark.parametrize("spread", [1, 1e-2, 1e-4, 0])
+def test_a_surface_and_its_gradient_are_those_of_a_chain_of_curves(spread):
+    features = (noise(64) + spread * noise(12, 64, seed=1)).requires_grad_()
+    weights = dirichlet(7, 12, 1, torch.Generator())
+    chain, *others = project(features.double())
+    for point, fraction in zip(others, (weights / weights.cumsum(1)).T[1:], strict=True):
+        chain = curve(chain, point, fraction.double())
+    ours, theirs = (
+        (points, *torch.autograd.grad(points, features, noise(7, 64, seed=2)))
+        for points in (surface(project(features), weights), chain.float())
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
+def test_a_surface_through_opposite_points_stays_finite():
+    features = noise(16).requires_grad_()
+    points = torch.stack([project(features), -project(features)]).repeat(24, 1)
+    result = surface(points, dirichlet(49, 48, 1, torch.Generator()))
+    assert torch.autograd.grad(result.sum(), features)[0].isfinite().all()
+
+
 def test_all_weight_on_one_point_gives_that_point():
     points = project(noise(5, 16))
     torch.testing.assert_close(surface(points, torch.eye(5)), points)
