@@ -1,5 +1,6 @@
 """Peak memory, each case in a process of its own."""
 
+import os
 import subprocess
 import sys
 
@@ -30,7 +31,9 @@ def peak(*_):
 
 def peaks(code, folder):
     command = [sys.executable, "-c", PRELUDE + code, ROOT / "tests"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    # An allocator that is tuned for speed keeps what was freed.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return list(map(float, done.stdout.split()))
 
