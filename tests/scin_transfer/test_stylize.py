@@ -7,6 +7,7 @@ from support.styles import style_left
 
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
+from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime import memory
 from geodesic_style.runtime.errors import InputError
 from geodesic_style.scin_transfer.stylize import stylizer
@@ -101,7 +102,8 @@ STRIPES = (torch.arange(512) // 8 % 2).float().expand(1, 3, 512, -1)
 def test_stripes_follow_the_scale_and_the_picture_and_not_the_pixel_count(run, sides):
     def period(side, scale):
         style, picture = Reference(STRIPES, scale=scale), photo(side, side, "cat")
-        return stripe_period(run(picture, style, stroke_size=512 / sides[0]))
+        result = run(picture, style, stroke_size=512 / sides[0])
+        return stripe_period(resize(result, (sides[0], sides[0])))  # without the finer strokes
 
     fine, usual, coarse = (period(sides[0], scale) for scale in (0.5, 1, 2))
     assert fine * 1.1 < usual < coarse / 1.1
