@@ -11,7 +11,7 @@ class Memory:
     """The patches of one reference, as cross-attention reads them."""
 
     weight: float
-    keys: Sequence[Tensor]  # [B, N, D], for the content's relu4_1 and relu5_1
+    keys: Sequence[Tensor]  # [B, N, D], for the content's relu4_1 and relu5_1, then for pixels
     values: Sequence[Tensor]
 
 

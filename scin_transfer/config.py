@@ -21,10 +21,12 @@ class ScinConfig:
     - VGG reads at 3/4 of the size, for speed;
     - the content is denoised and its VGG antialiased, for steady video.
     """
+    pigments: int = 0
+    """How many of the style's patches each pixel of the result attends to."""
 
 
 PRESETS = {
-    "starter": ScinConfig((16, 64, 128, 256), 64, 128, 64, 1, shortcuts=True),
+    "starter": ScinConfig((16, 64, 128, 256), 64, 128, 64, 1, shortcuts=True, pigments=256),
     "paper": ScinConfig((64, 128, 256, 512), 512, 512, 512, 3, shortcuts=False),
 }
 HEAD_WIDTH = 32

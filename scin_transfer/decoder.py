@@ -22,7 +22,8 @@ class Level(nn.Module):
         )
         self.out = nn.Conv2d(width, outputs, 1)
 
-    def forward(self, h: Tensor) -> Tensor:
+    def forward(self, h: Tensor) -> tuple[Tensor, Tensor]:
+        """The features before and after that map."""
         for block in self.blocks:
             h = h + block(h)
-        return self.out(h)
+        return h, self.out(h)

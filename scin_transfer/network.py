@@ -21,6 +21,7 @@ from .config import ScinConfig
 from .decoder import BLOCKS, Level
 from .normalisation import FLOOR, Statistics, as_map, covariance_root
 from .perception import PerceptionEncoder
+from .pigments import PigmentAttention
 from .style_transformer import StyleTransformer
 
 PARTS = ("perception", "attention", "scin")
@@ -29,6 +30,7 @@ MOST_PATCHES = 2048  # of a style, for attention and statistics
 NOISE = 3 / 255
 GLANCE = 0.75
 ALIASING = 0.5  # px; the decoder's finest detail follows the pixel grid, and shimmers in a pan
+BROAD = 6  # px; so does anything broader than this, in blotches of colour
 SIDE_MULTIPLE = 64  # a whole relu5_1 position at a glance, and a patch at the smallest scale
 
 
@@ -52,6 +54,7 @@ class Scin(nn.Module):
         if config.shortcuts:
             self.colour = nn.Linear(3, widths[0], bias=False)
             nn.init.zeros_(levels[0].out.weight)
+        self.pigments = PigmentAttention(widths[0], config.perception) if config.pigments else None
 
     def check_backbone(self, vgg: Vgg) -> None:
         if vgg.name != self.backbone:
@@ -77,16 +80,19 @@ class Scin(nn.Module):
 
         `without` switches off some of `PARTS`, for ablations.
         """
+        signal = (4 * style - 2).contiguous(memory_format=torch.channels_last)
+        # Pigments have their colours already, and colour would drown the brushwork.
+        brushwork = signal if self.pigments is None else 4 * (signal - blur(signal, 2))
         with mixed_precision(style.device):
-            signal = (4 * style - 2).contiguous(memory_format=torch.channels_last)
-            perceived = self.perception(signal) * ("perception" not in without)
+            perceived = self.perception(brushwork) * ("perception" not in without)
+            seen = perceived
             affine: dict[str, Tensor] = {}
             hints: list[list[Tensor]] = [[] for _ in self.decoder]
             if self.config.shortcuts:
                 features = self.glance(vgg, style, 4, moving=False)
                 affine["colour mean"], affine["colour root"] = colour_spread(tokens(style, visible))
-                perceived = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
-                perceived = torch.cat([perceived, features[3] / TYPICAL[3]], dim=1)
+                seen = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
+                seen = torch.cat([seen, features[3] / TYPICAL[3]], dim=1)
                 for i, hint in enumerate(hints):
                     rows = (
                         spread_sample(tokens(features[i], visible), 8 * MOST_PATCHES) / TYPICAL[i]
@@ -105,10 +111,17 @@ class Scin(nn.Module):
                 affine[f"gain {i}"] = affine.get(f"gain {i}", 0) + torch.diag_embed(least + gamma)
                 affine[f"offset {i}"] = affine.get(f"offset {i}", 0) + beta
 
-            patches = spread_sample(tokens(perceived, visible), MOST_PATCHES)
+            patches = spread_sample(tokens(seen, visible), MOST_PATCHES)
             normalised = standardised(patches, FLOOR)
-            pairs = (self._attention(level).remember(patches, normalised) for level in (3, 4))
-            memory = Memory(1.0, *zip(*pairs, strict=True))
+            pairs = [self._attention(level).remember(patches, normalised) for level in (3, 4)]
+        if self.pigments is not None:
+            centres = F.interpolate(style, size_of(perceived), mode="nearest-exact")
+            colours, traits = (
+                spread_sample(tokens(x.float(), visible), self.config.pigments)
+                for x in (centres, perceived)
+            )
+            pairs.append(self.pigments.remember(colours, traits))
+        memory = Memory(1.0, *zip(*pairs, strict=True))
         return StyleCode([] if "attention" in without else [memory], affine)
 
     def forward(
@@ -129,9 +142,15 @@ class Scin(nn.Module):
                 rows = statistics.normalise(f"decoder {i}", h, gain, offset)
                 if i == 0 and base is not None:
                     rows = rows + self.colour(4 * base - 2)
-                h = self.decoder[i](as_map(rows, h))
+                hidden, h = self.decoder[i](as_map(rows, h))
         change = h.float() / 4
-        return 0.5 + change if base is None else as_map(base, content) + blur(change, ALIASING)
+        if base is None:
+            return 0.5 + change
+        draft = as_map(base, content) + blur(change, ALIASING)
+        if self.pigments is None:
+            return draft
+        draft = draft - resize(blur(F.avg_pool2d(change, 4), BROAD / 4), size_of(draft), "bilinear")
+        return draft + self.pigments(draft, hidden.float(), code.memories, statistics)
 
     def _read(
         self, features: Sequence[Tensor], code: StyleCode, statistics: Statistics, level: int

@@ -1,0 +1,93 @@
+"""Cross-attention at full size: each pixel of a draft takes the paint of style patches near it.
+
+Means and covariances blend a painting's colours into ones that it never uses, and spread one
+texture over all of them. Patches keep its colours apart, each with its own brushwork.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..backbones.statistics import spread_sample, standardised, tokens
+from ..imaging.filters import blur
+from .code import Memory
+from .normalisation import FLOOR, Statistics, as_map
+
+TRAITS = 12  # makes keys and values 16 wide; fused attention needs them to be equally so
+REACH = 0.04  # a match's squared distance, as a share of the style's colour variance
+LEAST_VARIANCE = 0.002
+BANDS = (0.7, 1.7, 4.0)  # px; the blurs that part a draft's detail
+BALANCING_ROUNDS, BALANCING_PIXELS = 2, 16_384
+
+
+class PigmentAttention(nn.Module):
+    """It begins as a match of colours alone. The rest is learned from the Perception Encoder."""
+
+    def __init__(self, decoder: int, perception: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(decoder, TRAITS)
+        self.key = nn.Linear(perception, TRAITS, bias=False)
+        self.value = nn.Linear(perception, 1 + TRAITS)
+        self.marks = nn.Linear(decoder, TRAITS - 2 * len(BANDS))
+        self.out = nn.Linear(TRAITS, 3, bias=False)
+        nn.init.zeros_(self.key.weight)
+        nn.init.zeros_(self.value.weight)
+        nn.init.zeros_(self.value.bias)
+        nn.init.ones_(self.out.weight[:, : 2 * len(BANDS)])
+
+    def remember(self, colours: Tensor, perceived: Tensor) -> tuple[Tensor, Tensor]:
+        """A colour [B, M, 3] of each patch and its features [B, M, C] -> keys and values."""
+        places = colours - 0.5
+        variance = colours.var(1, correction=0, keepdim=True).sum(2, keepdim=True)
+        # -|q - k|² is 2 q·k - |k|², less a term that softmax ignores.
+        nearness = torch.cat([2 * places, -places.square().sum(2, keepdim=True)], dim=2)
+        nearness = nearness / (REACH * (variance + LEAST_VARIANCE))
+        keys = torch.cat([self.key(standardised(perceived, FLOOR)), nearness], dim=2)
+        return keys, torch.cat([colours, self.value(perceived)], dim=2)
+
+    def forward(
+        self, draft: Tensor, hidden: Tensor, memories: Sequence[Memory], statistics: Statistics
+    ) -> Tensor:
+        """What to add to `draft` [B, 3, H, W], given the decoder's last features `hidden`."""
+        colours, hidden = tokens(draft), tokens(hidden)
+        one = torch.ones_like(colours[..., :1])
+        queries = torch.cat([self.query(hidden), colours - 0.5, one], dim=2)
+        marks = torch.cat([_detail(draft, statistics), self.marks(hidden)], dim=2)
+        change = torch.zeros_like(colours)
+        for index, memory in enumerate(memories):
+            keys, values = (x[-1].expand(len(draft), -1, -1) for x in (memory.keys, memory.values))
+            balance = partial(_balanced, keys=keys)
+            keys = statistics.measure(f"pigments {index}", as_map(queries, draft), balance)
+            found = F.scaled_dot_product_attention(
+                queries[:, None], keys[:, None], values[:, None], scale=1.0
+            )
+            pigment, pull, gains = found[:, 0].split([3, 1, TRAITS], dim=2)
+            paint = (1 + pull).sigmoid() * (pigment - colours) + self.out(gains * marks) / 32
+            change = change + memory.weight * paint
+        return as_map(change, draft)
+
+
+def _detail(draft: Tensor, statistics: Statistics) -> Tensor:
+    """Each band of lightness twice: as it is, and evened out so that faint marks count too."""
+    lightness = 16 * draft.mean(1, keepdim=True)
+    bands = -torch.cat([lightness, *(blur(lightness, sigma) for sigma in BANDS)], dim=1).diff(dim=1)
+    evened = statistics.normalise("detail", bands, torch.eye(len(BANDS), device=draft.device))
+    return torch.cat([tokens(bands), evened.tanh()], dim=2)
+
+
+def _balanced(queries: Tensor, keys: Tensor) -> Tensor:
+    """Keys under which the patches are used more evenly, by Sinkhorn's steps.
+
+    So the result has the style's colours in its proportions. A few steps only: an exact balance
+    would break a plain sky into every colour of the painting.
+    """
+    sample = spread_sample(queries, min(BALANCING_PIXELS, queries.shape[1] // 8 + 1))
+    shares = (sample @ keys.mT).log_softmax(2).clamp_min(-30).exp()
+    boost = torch.ones_like(keys[..., :1])
+    for _ in range(BALANCING_ROUNDS):
+        use = boost * (shares.mT @ (1 / (shares @ boost))) * keys.shape[1] / sample.shape[1]
+        boost = boost / (use + 0.02)
+    return keys + F.pad(boost.log(), (keys.shape[2] - 1, 0))
