@@ -46,6 +46,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     start("--from", dest="start", metavar="FILE", help="weights to fine-tune, or 'starter'")
     names = ", ".join(PLANS["starter"].weights)
     add("--weight", action="append", default=[], type=_weight, metavar="LOSS=X", help=names)
+    add("--only", nargs="+", default=(), metavar="PART", help="train these and freeze the rest")
     add("--vgg", help="by default VGG-16, or the one that --from was trained with")
     add_clip(scin)
     _add_run(scin, "scin", {name: plan.recipe for name, plan in PLANS.items()})
@@ -100,6 +101,7 @@ def train_scin(arguments: argparse.Namespace) -> int:
             start=arguments.start,
             changes=_changes(arguments),
             weights=dict(arguments.weight),
+            only=arguments.only,
             vgg=arguments.vgg,
             clip=arguments.clip,
         )

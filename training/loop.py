@@ -120,7 +120,7 @@ def train(
 
 def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:
     own = objective.model_parameters() if recipe.optimiser == "muon" else ()
-    hidden = {id(parameter): parameter for parameter in own if suits_muon(parameter)}
+    hidden = {id(p): p for p in own if p.requires_grad and suits_muon(p)}
     rest = [parameter for parameter in objective.parameters() if id(parameter) not in hidden]
     adam = torch.optim.Adam(rest, betas=(0.9, 0.99), fused=True)
     return [adam, Muon(hidden.values())] if hidden else [adam]

@@ -32,11 +32,11 @@ class Plan:
 
 
 _PAPERS_LOSSES = {"style": 1, "content": 1, "identity": 5, "adversarial": 1, "contrastive": 0.3}
-_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 20, "tone": 1, "range": 5, "steadiness": 55}
+_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 28, "tone": 1, "range": 5, "steadiness": 75}
 PLANS = {
     "starter": Plan(
         Recipe(steps=1000, batch=2, crop=128, learning_rate=3e-4, seed=0, optimiser="muon"),
-        {"style": 30, "content": 1.2, "identity": 0.02, "adversarial": 0.1, "contrastive": 0.1}
+        {"style": 30, "content": 1.4, "identity": 0.02, "adversarial": 0.1, "contrastive": 0.1}
         | _ADDED_LOSSES,
         sides=(176, 480),
         vary_styles=True,
@@ -58,12 +58,14 @@ def prepare(
     start: str | Path | None = None,
     changes: Mapping[str, Any] = {},
     weights: Mapping[str, float] = {},
+    only: Sequence[str] = (),
     vgg: str | Path | None = None,
     clip: str | Path = DEFAULT_CLIP,
 ) -> tuple[ScinObjective, Pairs, Recipe, dict[str, Any]]:
     """What `train` takes, for content and style folders: objective, data, recipe and settings.
 
     `start` is a weight file to fine-tune, or "starter"; its network then decides the preset.
+    `only` names the parts of the network that learn, if not all.
     """
     network, earlier = None, None
     if start is not None:
@@ -84,14 +86,26 @@ def prepare(
         network = network or Scin(PRESETS[preset], encoder.name)
     network.check_backbone(encoder)
     objective = ScinObjective(network, encoder, judge, weights, recipe)
+    if only:
+        _freeze_all_but(network, only)
 
     contents, styles = (find_pictures(kind, SIDE_MULTIPLE) for kind in folders)
     data = Pairs((contents, styles), recipe.crop, plan.sides, plan.vary_styles, recipe.seed)
     settings = {
         "preset": preset,
         "weights": weights,
+        **({"only": sorted(only)} if only else {}),
         "pictures": [len(contents), len(styles)],
         "backbones": [model.name for model in (encoder, judge) if model],
         "from": earlier and earlier.training,
     }
     return objective, data, recipe, settings
+
+
+def _freeze_all_but(network: Scin, names: Sequence[str]) -> None:
+    parts = dict(network.named_children())
+    network.requires_grad_(False)
+    for name in names:
+        if name not in parts:
+            raise InputError(f"this network has no part {name!r}: choose from {', '.join(parts)}")
+        parts[name].requires_grad_(True)

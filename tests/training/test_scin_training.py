@@ -115,10 +115,19 @@ def test_fine_tuning_starts_from_the_weights_and_keeps_their_history(scin):
     assert path.read_bytes() == before
 
 
+def test_only_the_named_parts_learn(scin):
+    options = ["--from=starter", "--steps=1", "--only", "pigments", "perception", "-o", "mine"]
+    assert main([*FOLDERS, *CHEAP, *options]) == 0
+    before, after = scin.state_dict(), load_scin(Path("mine/weights.safetensors")).state_dict()
+    changed = {name.split(".")[0] for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {"pigments", "perception"}
+
+
 @pytest.mark.parametrize(
     ("option", "cause"),
     [
         ("--weight=beauty=1", "no 'beauty' loss"),
+        ("--only=brush", "no part 'brush'"),
         ("--crop=100", "multiple of 64"),
         ("--batch=1", "at least 2"),
         ("--from=none.safetensors", "does not exist"),
