@@ -20,8 +20,8 @@ from .code import Memory, StyleCode
 from .config import ScinConfig
 from .decoder import BLOCKS, Level
 from .normalisation import FLOOR, Statistics, as_map, covariance_root
-from .perception import PerceptionEncoder
-from .pigments import PigmentAttention
+from .perception import PATCH, PerceptionEncoder
+from .pigments import PigmentAttention, brushwork
 from .style_transformer import StyleTransformer
 
 PARTS = ("perception", "attention", "scin")
@@ -30,7 +30,7 @@ MOST_PATCHES = 2048  # of a style, for attention and statistics
 NOISE = 3 / 255
 GLANCE = 0.75
 ALIASING = 0.5  # px; the decoder's finest detail follows the pixel grid, and shimmers in a pan
-BROAD = 6  # px; so does anything broader than this, in blotches of colour
+BROAD = 6  # px; what it draws broader than this is unsteady blotches of colour
 SIDE_MULTIPLE = 64  # a whole relu5_1 position at a glance, and a patch at the smallest scale
 
 
@@ -81,28 +81,17 @@ class Scin(nn.Module):
         `without` switches off some of `PARTS`, for ablations.
         """
         signal = (4 * style - 2).contiguous(memory_format=torch.channels_last)
-        # Pigments have their colours already, and colour would drown the brushwork.
-        brushwork = signal if self.pigments is None else 4 * (signal - blur(signal, 2))
+        seen = signal if self.pigments is None else brushwork(signal)
         with mixed_precision(style.device):
-            perceived = self.perception(brushwork) * ("perception" not in without)
-            seen = perceived
+            seen = perceived = self.perception(seen) * ("perception" not in without)
             affine: dict[str, Tensor] = {}
             hints: list[list[Tensor]] = [[] for _ in self.decoder]
             if self.config.shortcuts:
                 features = self.glance(vgg, style, 4, moving=False)
+                affine, hints = self._closed_form(features, visible)
                 affine["colour mean"], affine["colour root"] = colour_spread(tokens(style, visible))
                 seen = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
                 seen = torch.cat([seen, features[3] / TYPICAL[3]], dim=1)
-                for i, hint in enumerate(hints):
-                    rows = (
-                        spread_sample(tokens(features[i], visible), 8 * MOST_PATCHES) / TYPICAL[i]
-                    )
-                    mean, deviation = mean_and_deviation(rows, FLOOR)
-                    hint += [mean[:, 0] - 0.5, deviation[:, 0] - 1]
-                    projected = Moments.of(self.content[str(i)](rows))
-                    affine[f"deviation {i}"] = deviation
-                    affine[f"gain {i}"] = covariance_root(projected.covariance)
-                    affine[f"offset {i}"] = projected.mean
 
             for i, (gamma, beta) in enumerate(self.transformer(signal, visible, hints)):
                 if "scin" in without:
@@ -115,14 +104,28 @@ class Scin(nn.Module):
             normalised = standardised(patches, FLOOR)
             pairs = [self._attention(level).remember(patches, normalised) for level in (3, 4)]
         if self.pigments is not None:
-            centres = F.interpolate(style, size_of(perceived), mode="nearest-exact")
-            colours, traits = (
+            pixels, traits = (
                 spread_sample(tokens(x.float(), visible), self.config.pigments)
-                for x in (centres, perceived)
+                for x in (F.pixel_unshuffle(style, PATCH), perceived)
             )
-            pairs.append(self.pigments.remember(colours, traits))
+            pairs.append(self.pigments.remember(pixels.unflatten(2, (3, -1)), traits))
         memory = Memory(1.0, *zip(*pairs, strict=True))
         return StyleCode([] if "attention" in without else [memory], affine)
+
+    def _closed_form(
+        self, features: Sequence[Tensor], visible: Tensor | None
+    ) -> tuple[dict[str, Tensor], list[list[Tensor]]]:
+        """From a style's VGG statistics: gains and offsets, and hints for the transformer."""
+        affine, hints = {}, []
+        for i, level in enumerate(features):
+            rows = spread_sample(tokens(level, visible), 8 * MOST_PATCHES) / TYPICAL[i]
+            mean, deviation = mean_and_deviation(rows, FLOOR)
+            hints.append([mean[:, 0] - 0.5, deviation[:, 0] - 1])
+            projected = Moments.of(self.content[str(i)](rows))
+            affine[f"deviation {i}"] = deviation
+            affine[f"gain {i}"] = covariance_root(projected.covariance)
+            affine[f"offset {i}"] = projected.mean
+        return affine, hints
 
     def forward(
         self, content: Tensor, features: Sequence[Tensor], code: StyleCode, statistics: Statistics
@@ -144,9 +147,7 @@ class Scin(nn.Module):
                     rows = rows + self.colour(4 * base - 2)
                 hidden, h = self.decoder[i](as_map(rows, h))
         change = h.float() / 4
-        if base is None:
-            return 0.5 + change
-        draft = as_map(base, content) + blur(change, ALIASING)
+        draft = 0.5 + change if base is None else as_map(base, content) + blur(change, ALIASING)
         if self.pigments is None:
             return draft
         draft = draft - resize(blur(F.avg_pool2d(change, 4), BROAD / 4), size_of(draft), "bilinear")
@@ -178,4 +179,5 @@ class Scin(nn.Module):
     def _recoloured(self, content: Tensor, code: StyleCode, statistics: Statistics) -> Tensor:
         own = statistics.measure("colour", content, partial(colour_spread, inverse=True))
         new = code.affine["colour mean"], code.affine["colour root"]
-        return recoloured(tokens(content), own, new)
+        # Thin marks on a plain ground would land far out of range, and spread.
+        return recoloured(tokens(content), own, new).clamp(-0.1, 1.1)

@@ -9,6 +9,8 @@ from ..backbones.statistics import tokens
 from ..imaging.sizes import size_of
 from .config import HEAD_WIDTH
 
+PATCH = 8  # px to a position of the result
+
 
 class Mixer(nn.Module):
     def __init__(self, width: int, pooling: int) -> None:

@@ -38,8 +38,11 @@ class PigmentAttention(nn.Module):
         nn.init.zeros_(self.value.bias)
         nn.init.ones_(self.out.weight[:, : 2 * len(BANDS)])
 
-    def remember(self, colours: Tensor, perceived: Tensor) -> tuple[Tensor, Tensor]:
-        """A colour [B, M, 3] of each patch and its features [B, M, C] -> keys and values."""
+    def remember(self, pixels: Tensor, perceived: Tensor) -> tuple[Tensor, Tensor]:
+        """Patches' pixels [B, M, 3, P] and their features [B, M, C] -> keys and values."""
+        # One pixel, as a mean is a blend; another in each patch, or stripes could show one colour.
+        which = torch.arange(pixels.shape[1], device=pixels.device) * 27 % pixels.shape[3]
+        colours = pixels.take_along_dim(which[None, :, None, None], dim=3)[..., 0]
         places = colours - 0.5
         variance = colours.var(1, correction=0, keepdim=True).sum(2, keepdim=True)
         # -|q - k|² is 2 q·k - |k|², less a term that softmax ignores.
@@ -68,6 +71,14 @@ class PigmentAttention(nn.Module):
             paint = (1 + pull).sigmoid() * (pigment - colours) + self.out(gains * marks) / 32
             change = change + memory.weight * paint
         return as_map(change, draft)
+
+
+def brushwork(style: Tensor) -> Tensor:
+    """What the Perception Encoder reads of a style in -2..2. Colour would drown the rest.
+
+    The limit keeps hard graphic edges from calling for stronger marks than any painting has.
+    """
+    return (4 * (style - blur(style, 2))).clamp(-1.5, 1.5)
 
 
 def _detail(draft: Tensor, statistics: Statistics) -> Tensor:

@@ -30,7 +30,7 @@ class Stage(NamedTuple):
     levels: int = 5  # of VGG
 
 
-FIRST = (Stage(0.25, 24, 0.02), Stage(0.5, 30, 0.02), Stage(1, 15, 0.015))
+FIRST = (Stage(0.25, 24, 0.02), Stage(0.5, 30, 0.02), Stage(1, 13, 0.015))
 CARRIED = (Stage(0.5, 8, 0.005), Stage(1, 8, 0.007))  # for a frame that starts from the last
 FINER = (Stage(1, 6, 0.012, levels=3),)
 

@@ -1,6 +1,7 @@
 import pytest
 import torch
-from support.pictures import difference, noise, painting, photo
+from support.pictures import noise, painting, photo
+from support.styles import style_left
 
 from geodesic_style.backbones.statistics import Moments, tokens
 from geodesic_style.backbones.texture import blended
@@ -37,7 +38,9 @@ def test_blended_moments_are_those_of_the_parts_together():
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_parameter_of_a_preset_gets_a_gradient_on_pictures_that_are_not_square(vgg, preset):
     network, content = Scin(PRESETS[preset], vgg.name), photo(64, 128)
-    torch.nn.init.normal_(network.decoder[0].out.weight)
+    for parameter in network.parameters():
+        if not parameter.any():  # a layer that starts at zero passes no gradient back
+            torch.nn.init.normal_(parameter, std=0.1)
     code = network.encode_style(vgg, photo(128, 64, "cat"))
     result = network(content, network.content_features(vgg, content), code, Statistics())
     assert result.shape == content.shape
@@ -45,13 +48,17 @@ def test_every_parameter_of_a_preset_gets_a_gradient_on_pictures_that_are_not_sq
     assert [name for name, p in network.named_parameters() if not p.grad.any()] == []
 
 
-@pytest.mark.parametrize("part", PARTS)
-def test_each_part_of_the_starter_shapes_the_picture(scin, vgg, part):
-    def run(*without):
-        style, controls = [Reference(painting())], Controls(stroke_size=2)
-        return stylizer(style, scin, vgg, controls=controls, without=without)(photo(256, 256))
+@pytest.mark.parametrize("name", ["church", "harvest"])
+def test_each_part_of_the_starter_brings_the_picture_nearer_to_the_style(scin, vgg, name):
+    picture, art = photo(256, 256), painting(name)
 
-    assert difference(run(part), run()) > 0.003
+    def left(*without):
+        style, controls = [Reference(art, scale=0.5)], Controls(stroke_size=2)
+        result = stylizer(style, scin, vgg, controls=controls, without=without)(picture)
+        return style_left(vgg, result, picture, art)
+
+    whole = left()
+    assert [part for part in PARTS if left(part) < 1.05 * whole] == []
 
 
 def test_the_starter_is_small():

@@ -21,7 +21,7 @@ def memory(layer, reds, blues, weight=1.0):
     """Red patches have the trait 1, and blue ones 0."""
     colours = torch.stack([RED] * reds + [BLUE] * blues)[None]
     traits = (colours[..., :1] > 0.5).float().expand(-1, -1, 8)
-    keys, values = layer.remember(colours, traits)
+    keys, values = layer.remember(colours[..., None], traits)
     return Memory(weight, [keys], [values])
 
 
@@ -57,3 +57,9 @@ def test_a_mix_is_the_weighted_mean_of_its_styles(layer):
     first, second = (painted(layer, RAMP, memory(layer, n, 4)) for n in (0, 12))
     mix = painted(layer, RAMP, memory(layer, 0, 4, 0.25), memory(layer, 12, 4, 0.75))
     torch.testing.assert_close(mix, torch.lerp(first, second, 0.75))
+
+
+def test_stripes_as_wide_as_a_patch_give_both_their_colours(layer):
+    patch = torch.stack([RED] * 4 + [BLUE] * 4, dim=1).repeat(1, 8)
+    _, values = layer.remember(patch.expand(1, 64, 3, 64), torch.zeros(1, 64, 8))
+    torch.testing.assert_close(values[0, :, :3].mean(0), (RED + BLUE) / 2)

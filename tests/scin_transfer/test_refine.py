@@ -72,5 +72,5 @@ def test_previews_come_each_step_and_raising_cancels(vgg, draft):
         if done == 2:
             raise KeyboardInterrupt(total)
 
-    with pytest.raises(KeyboardInterrupt, match="69"):
+    with pytest.raises(KeyboardInterrupt, match="67"):
         refine(vgg, effort=1)(draft, cancel)

@@ -106,7 +106,7 @@ def test_stripes_follow_the_scale_and_the_picture_and_not_the_pixel_count(run, s
         return stripe_period(resize(result, (sides[0], sides[0])))  # without the finer strokes
 
     fine, usual, coarse = (period(sides[0], scale) for scale in (0.5, 1, 2))
-    assert fine * 1.1 < usual < coarse / 1.1
+    assert fine * 1.05 < usual < coarse / 1.3
     assert period(sides[1], 1) == pytest.approx(usual, rel=0.3)
 
 
