@@ -88,7 +88,7 @@ def test_two_processes_train_one_model_and_resume_exactly():
 
 def test_training_lowers_the_losses_of_pairs_that_it_has_not_seen():
     cheap = dict.fromkeys(("identity", "adversarial", "contrastive", "steadiness"), 0)
-    changes = {"steps": 12, "crop": 64, "learning_rate": 1e-3}
+    changes = {"steps": 20, "crop": 64, "learning_rate": 1e-3}
     objective, data, recipe, _ = prepare(
         ([Path("photos")], [Path("art")]), CPU, changes=changes, weights=cheap
     )
