@@ -2,6 +2,7 @@
 
 import gc
 import hashlib
+import json
 
 import psutil
 import torch
@@ -76,3 +77,19 @@ def inputs(model, vae, after):
     weights = [*model.model.state_dict().values(), *vae.get_sd().values()]
     patches = (model.model_options, model.additional_models, model.wrappers, model.object_patches)
     return {"ui": {"state": [digest(weights), repr(patches)]}}
+
+
+@probe({"graph": ("STRING",)})
+async def validate(graph):
+    """What the queue would hold against `graph`, and the inputs that it would pass over."""
+    import execution
+
+    import nodes
+
+    graph = json.loads(graph)
+    _, error, _, by_node = await execution.validate_prompt("probe", graph, None)
+    faults = [str(fault) for fault in (error, *by_node.values()) if fault]
+    for each in graph.values():
+        known = nodes.NODE_CLASS_MAPPINGS[each["class_type"]].INPUT_TYPES().values()
+        faults += [name for name in each["inputs"] if not any(name in group for group in known)]
+    return {"ui": {"faults": faults}}
