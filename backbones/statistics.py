@@ -7,7 +7,7 @@ from einops import rearrange
 from torch import Tensor
 
 from ..imaging.sizes import resize, size_of
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 
 
 def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
@@ -17,13 +17,13 @@ def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
         return rows
     share = resize(visible.cpu(), size_of(features), "bilinear").flatten()
     (kept,) = (share >= (1 - _scattered(len(share))) * share.max()).nonzero(as_tuple=True)
-    return rows.index_select(1, sent(kept, rows))
+    return rows.index_select(1, to_device(kept, rows))
 
 
 def spread_sample(rows: Tensor, most: int) -> Tensor:
     """At most `most` of [B, N, C], from all over."""
     count = rows.shape[1]
-    return rows if count <= most else rows[:, sent((_scattered(most) * count).long(), rows)]
+    return rows if count <= most else rows[:, to_device((_scattered(most) * count).long(), rows)]
 
 
 def _scattered(count: int) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.references import Style
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 from .statistics import Moments, tokens
 from .vgg import Vgg
 
@@ -21,8 +21,8 @@ def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -
 def style_texture(
     vgg: Vgg, style: Style, index: int, side: float, sharp: bool, levels: int
 ) -> Texture:
-    """Of the references' swatches together."""
-    textures = [texture_of(vgg, *each.swatch(index, side, sharp), levels) for each in style]
+    """Of the references' samples together."""
+    textures = [texture_of(vgg, *each.sample(index, side, sharp), levels) for each in style]
     return blended(textures, [each.weight for each in style])
 
 
@@ -31,7 +31,7 @@ def blended(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
     levels = []
     for parts in zip(*textures, strict=True):
         means = torch.stack([part.mean for part in parts])
-        shares = sent(weights, means)[:, None, None] / sum(weights)
+        shares = to_device(weights, means)[:, None, None] / sum(weights)
         mean = (shares * means).sum(0)
         within = (shares[..., None] * torch.stack([part.covariance for part in parts])).sum(0)
         between = torch.einsum("nbi,nbj->bij", shares * (means - mean), means - mean)

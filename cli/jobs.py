@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from ..imaging.easel import Easel
 from ..imaging.files import picture_format, read_picture, write_picture
 from ..imaging.masks import read_mask
+from ..imaging.pipeline import Pipeline
 from ..runtime.errors import InputError, StyleError
 from ..runtime.progress import Progress
 from .common import progress_bar
@@ -72,9 +72,9 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def run_jobs(
-    jobs: Sequence[Job], easels: Sequence[Easel], paint: Callable[[Tensor, Progress], Tensor]
+    jobs: Sequence[Job], pipelines: Sequence[Pipeline], paint: Callable[[Tensor, Progress], Tensor]
 ) -> int:
-    """`paint` each picture with `easels`, of which the last gives the result. The exit status."""
+    """`paint` each picture with `pipelines`, the last of which gives the result."""
     jobs[0].target.parent.mkdir(parents=True, exist_ok=True)
     failures = 0
     for job, following in zip(jobs, [*jobs[1:], None], strict=True):
@@ -82,10 +82,10 @@ def run_jobs(
             continue
         try:
             picture, mask = read_picture(job.source), read_mask(job.mask) if job.mask else None
-            for easel in easels:
-                easel.controls = replace(easel.controls, mask=mask)
+            for pipeline in pipelines:
+                pipeline.controls = replace(pipeline.controls, mask=mask)
             if job.done:
-                easels[-1].remember(picture, read_picture(job.target))
+                pipelines[-1].remember(picture, read_picture(job.target))
                 continue
             with progress_bar(job.source.name) as progress:
                 write_picture(paint(picture, progress), job.target)

@@ -65,5 +65,5 @@ def run(arguments: argparse.Namespace) -> int:
     models = load_clip(arguments.clip).to(device), load_vgg(arguments.vgg).to(device)
     paper = sampling.is_paper(prior)
     guidance = text_guidance(prompts, *models, paper, arguments.negative, style, arguments.fast)
-    easel = restyler(guidance, prior, sampling, controls)
-    return run_jobs(jobs, [easel], easel)
+    pipeline = restyler(guidance, prior, sampling, controls)
+    return run_jobs(jobs, [pipeline], pipeline)

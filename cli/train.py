@@ -17,9 +17,9 @@ from ..training.folders import RandomCrops, find_pictures
 from ..training.loop import Objective, train
 from ..training.palette import SAMPLES, fit_palette
 from ..training.prior import RECIPE, PriorObjective
+from ..training.processes import Processes, joined
 from ..training.recipe import Recipe
 from ..training.scin_plans import PLANS, prepare
-from ..training.team import Team, joined
 from .common import add_clip, add_device, progress_bar
 
 RECIPE_OPTIONS = {
@@ -93,10 +93,10 @@ def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def train_scin(arguments: argparse.Namespace) -> int:
-    with joined(choose_device(arguments.device)) as team:
+    with joined(choose_device(arguments.device)) as processes:
         run = prepare(
             (arguments.content, arguments.style),
-            team.device,
+            processes.device,
             preset=arguments.preset,
             start=arguments.start,
             changes=_changes(arguments),
@@ -105,16 +105,16 @@ def train_scin(arguments: argparse.Namespace) -> int:
             vgg=arguments.vgg,
             clip=arguments.clip,
         )
-        return _train(*run, team, arguments)
+        return _train(*run, processes, arguments)
 
 
 def train_prior(arguments: argparse.Namespace) -> int:
     recipe = replace(RECIPE, **_changes(arguments))
     objective = PriorObjective(recipe)
-    with joined(choose_device(arguments.device)) as team:
+    with joined(choose_device(arguments.device)) as processes:
         pictures = find_pictures(arguments.folders, recipe.crop)
         data = RandomCrops(pictures, recipe.crop, recipe.seed)
-        return _train(objective, data, recipe, {"pictures": len(pictures)}, team, arguments)
+        return _train(objective, data, recipe, {"pictures": len(pictures)}, processes, arguments)
 
 
 def _train(
@@ -122,18 +122,18 @@ def _train(
     data: Dataset[Tensor],
     recipe: Recipe,
     settings: Mapping[str, Any],
-    team: Team,
+    processes: Processes,
     arguments: argparse.Namespace,
 ) -> int:
-    with tqdm(total=recipe.steps, unit="step", mininterval=1, disable=not team.leads) as bar:
+    with tqdm(total=recipe.steps, unit="step", mininterval=1, disable=not processes.leads) as bar:
 
         def show(step: int, losses: Mapping[str, float]) -> None:
             bar.set_postfix(losses, refresh=False)
             bar.update(step - bar.n)
 
         options = {"settings": settings, "save_every": arguments.save_every, "on_step": show}
-        weights = train(objective, data, recipe, arguments.out, team, **options)
-    if team.leads:
+        weights = train(objective, data, recipe, arguments.out, processes, **options)
+    if processes.leads:
         print(weights)
     return 0
 

@@ -43,7 +43,7 @@ class Guidance:
     def in_order(self) -> list[Loss]:
         """The same list however the chain was wired, so that its order changes no picture."""
         return sorted(
-            self.losses, key=lambda loss: (loss.identity[0], -loss.boldness, loss.identity)
+            self.losses, key=lambda loss: (loss.identity[0], -loss.style_weight, loss.identity)
         )
 
     def by_region(self) -> list[tuple["Guidance", Tensor | None, float]]:
@@ -54,7 +54,7 @@ class Guidance:
         ]
         if not any(loss.pulls for loss, _ in placed):
             return [(self, None, 1.0)]
-        groups = grouped((loss, region) for loss, region in placed if loss.boldness)
+        groups = grouped((loss, region) for loss, region in placed if loss.style_weight)
         if not groups:
             raise InputError("every style in the guidance has a weight of 0")
         holding = [
@@ -63,13 +63,13 @@ class Guidance:
             if not loss.pulls
         ]
         return [
-            (Guidance((*styles, *holding)), region, sum(loss.boldness for loss in styles))
+            (Guidance((*styles, *holding)), region, sum(loss.style_weight for loss in styles))
             for styles, region in groups
         ]
 
     @property
     def pulling(self) -> "Guidance":
-        return Guidance(tuple(loss for loss in self.in_order() if loss.boldness))
+        return Guidance(tuple(loss for loss in self.in_order() if loss.style_weight))
 
     @property
     def models(self) -> list[nn.Module]:
@@ -80,16 +80,16 @@ class Guidance:
         return [batch for loss in self.losses for batch in loss.batches]
 
     @property
-    def boldness(self) -> float:
+    def style_weight(self) -> float:
         """How far the chain asks to leave the photo: 0 if it only holds on to it, at most 1."""
-        return min(1, sum(loss.boldness for loss in self.losses))
+        return min(1, sum(loss.style_weight for loss in self.losses))
 
     def grade(self, source: Tensor, index: int) -> Grade:
         """The styles' palettes, by their weights."""
         styles = self.pulling.losses
-        total = max(1, sum(loss.boldness for loss in styles))
+        total = max(1, sum(loss.style_weight for loss in styles))
         grades = [loss.grade(source, index) or Grade() for loss in styles]
-        return Grade.mixed(grades, [loss.boldness / total for loss in styles])
+        return Grade.mixed(grades, [loss.style_weight / total for loss in styles])
 
     def delicate(self, source: Tensor) -> Tensor:
         """The first map of delicate places that the chain offers."""

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..imaging.sizes import Size
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 from ..runtime.errors import NonFiniteError
 from ..runtime.seeds import stream
 from .guidance import Guidance
@@ -57,7 +57,7 @@ class Objective:
         terms["range"] = Term(excess, self._range_weight)
 
         values = torch.stack([term.value for term in terms.values()])
-        total = values @ sent([term.weight for term in terms.values()], values)
+        total = values @ to_device([term.weight for term in terms.values()], values)
         (gradient,) = torch.autograd.grad(total, picture, retain_graph=True)
         *numbers, steepest = torch.cat([values, gradient.abs().max()[None]]).detach().cpu().tolist()
         if not math.isfinite(sum(numbers) + steepest):

@@ -18,7 +18,7 @@ from ..backbones.clip import Clip
 from ..backbones.statistics import tokens
 from ..backbones.weights import ASSETS, reading
 from ..imaging.colour import Grade, split
-from ..imaging.tiles import Swatch
+from ..imaging.tiles import Sample
 from .prompts import neutral_embedding
 
 log = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def grade_for(clip: Clip, prompt: str, source: Tensor) -> Grade:
     return _grade(shift, statistics(source).cpu())
 
 
-def grade_towards(reference: Swatch, source: Tensor) -> Grade:
+def grade_towards(reference: Sample, source: Tensor) -> Grade:
     """The grade that gives `source` the lightness, cast and colourfulness of `reference`."""
     ours, theirs = (
         tokens(torch.cat(split(picture), dim=1), visible)[0].cpu()

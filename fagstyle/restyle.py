@@ -7,12 +7,12 @@ from torch import Tensor
 
 from ..backbones import clip
 from ..imaging.controls import Controls
-from ..imaging.easel import Easel, Layer
+from ..imaging.pipeline import Layer, Pipeline
 from ..imaging.sizes import Size
 from ..runtime.progress import Progress, quiet
 from .guidance import Guidance
+from .method import Painter
 from .objective import History
-from .painter import Painter
 from .priors.base import Prior
 from .sampling import Sampling
 
@@ -34,14 +34,14 @@ def restyler(
     sampling: Sampling = Sampling(),
     controls: Controls = Controls(),
     record: Callable[[int, History], None] = lambda index, history: None,
-) -> Easel:
+) -> Pipeline:
     """A function from pictures to restyled ones. All models must be on the prior's device."""
     layers = [
         Layer(Painter(chain, prior, sampling, record), region, weight)
         for chain, region, weight in guidance.by_region()
     ]
     models = (prior, *guidance.models)
-    return Easel(layers if sampling.strength else [], controls, models, guidance.batches)
+    return Pipeline(layers if sampling.strength else [], controls, models, guidance.batches)
 
 
 def restyle(

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..imaging.sizes import Size, resize, scaled, size_of
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 from ..runtime.errors import require_range
 
 MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES = 31, 256, 1024
@@ -117,8 +117,8 @@ def cut(
         corners = STRAIGHT.corners(len(squares), torch.Generator())
     size = laid_out_for or size_of(picture)
     pixels = squares[:, None, None, :2] + corners * squares[:, None, None, 2:] / 2
-    places = sent(2 * pixels / torch.tensor(size[::-1]) - 1, picture)
-    along = sent((torch.arange(side) + 0.5) / side, picture)
+    places = to_device(2 * pixels / torch.tensor(size[::-1]) - 1, picture)
+    along = to_device((torch.arange(side) + 0.5) / side, picture)
     blend = torch.stack([1 - along, along], dim=1)
     grid = torch.einsum("yi,xj,nijc->nyxc", blend, blend, places)
     enough = scaled(size, side / float(squares[0, 2]))

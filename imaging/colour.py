@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 
 # Rows: grey, warm minus cool, green minus magenta. Orthogonal; white has lightness 1.
 _AXES = torch.tensor([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / torch.tensor([[3], [2**0.5], [6**0.5]])
@@ -15,17 +15,19 @@ _AXES = torch.tensor([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / torch.tensor([[3], 
 
 def split(picture: Tensor) -> tuple[Tensor, Tensor]:
     """RGB [B, 3, H, W] -> lightness [B, 1, H, W] and chroma [B, 2, H, W]."""
-    planes = torch.einsum("ij,bjhw->bihw", sent(_AXES, picture), picture)
+    planes = torch.einsum("ij,bjhw->bihw", to_device(_AXES, picture), picture)
     return planes[:, :1], planes[:, 1:]
 
 
 def join(lightness: Tensor, chroma: Tensor) -> Tensor:
-    return lightness + torch.einsum("ji,bjhw->bihw", sent(_AXES[1:], chroma), chroma)
+    return lightness + torch.einsum("ji,bjhw->bihw", to_device(_AXES[1:], chroma), chroma)
 
 
 def normalised(picture: Tensor, mean: Sequence[float], deviation: Sequence[float]) -> Tensor:
     """torchvision's `normalize`, which on CUDA waits for the device to check `deviation`."""
-    return (picture - sent(mean, picture)[:, None, None]) / sent(deviation, picture)[:, None, None]
+    return (picture - to_device(mean, picture)[:, None, None]) / to_device(deviation, picture)[
+        :, None, None
+    ]
 
 
 def fit_gamut(picture: Tensor) -> Tensor:

@@ -6,13 +6,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
     """A separable Gaussian blur of [B, C, H, W], for pictures of any size."""
     radius, channels = math.ceil(3 * sigma), picture.shape[1]
-    taps = sent((-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0), picture)
+    taps = to_device((-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0), picture)
     padded = F.pad(picture, [radius] * 4, mode="replicate")
     rows = F.conv2d(padded, taps.expand(channels, 1, 1, -1), groups=channels)
     return F.conv2d(rows, taps[:, None].expand(channels, 1, -1, 1), groups=channels)

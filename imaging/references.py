@@ -13,7 +13,7 @@ from .counts import item
 from .masks import as_masks, grouped
 from .palette import chroma_limits, within_limits
 from .sizes import mean_side, resize, size_of, with_mean_side
-from .tiles import Swatch, swatch
+from .tiles import Sample, sample_patches
 
 MAX_WEIGHT = 100.0
 MIN_SCALE, MAX_SCALE = 0.25, 4.0
@@ -40,7 +40,7 @@ class Reference:
         """Of each frame."""
         return torch.stack([chroma_limits(each) for each in self.pictures.split(1)])
 
-    def swatch(self, index: int, side: float, sharp: bool = False) -> Swatch:
+    def sample(self, index: int, side: float, sharp: bool = False) -> Sample:
         """Frame `index`, for a picture of mean `side`. If `sharp`, it is never enlarged."""
         picture = item(self.pictures, index).cpu()
         side = min(side * self.scale, mean_side(size_of(picture))) if sharp else side * self.scale
@@ -48,7 +48,7 @@ class Reference:
         visible = None
         if picture.shape[1] == 4:
             visible = resize(picture[:, 3:].float(), size, "bilinear").clamp(0, 1)
-        return swatch(resize(to_rgb(picture), size).clamp(0, 1), visible)
+        return sample_patches(resize(to_rgb(picture), size).clamp(0, 1), visible)
 
 
 Style = Sequence[Reference]
@@ -64,7 +64,7 @@ def mixture(style: Style) -> list[Reference]:
 
 
 def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, int, bool]:
-    """Arguments for `swatch` that are equal for as many frames and sizes as can be."""
+    """Arguments for `sample` that are equal for as many frames and sizes as can be."""
     per_frame = any(len(reference.pictures) > 1 for reference in style)
     return index * per_frame, round(side / 32) * 32, sharp
 

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 from .sizes import Size, size_of
 
 Box = tuple[EllipsisType, slice, slice]  # indexes a picture
-PIECE, SEAM = 128, 8  # a swatch is made of squares, and what lies near their edges does not count
+PIECE, SEAM = 128, 8  # a sample is made of squares, and what lies near their edges does not count
 
 
 def spans(length: int, tile: int, overlap: int) -> list[slice]:
@@ -47,7 +47,7 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
     for number, (box, part) in enumerate(zip(tiles, parts, strict=True)):
         if number == 0:
             total, weights = part.new_zeros(*part.shape[:2], *size), part.new_zeros(size)
-        weight = torch.outer(*(sent(_tent(length), part) for length in size_of(part)))
+        weight = torch.outer(*(to_device(_tent(length), part) for length in size_of(part)))
         total[box] += part * weight
         weights[box] += weight
     return total / weights
@@ -63,22 +63,22 @@ def in_tiles(network: Callable[[Tensor], Tensor], x: Tensor, tile: int, overlap:
     return stitch([(..., _times(y, scale), _times(x, scale)) for _, y, x in tiles], parts)
 
 
-class Swatch(NamedTuple):
+class Sample(NamedTuple):
     picture: Tensor
     visible: Tensor | None  # [1, 1, H, W]: how much each place counts, if not all alike
 
 
-def swatch(picture: Tensor, visible: Tensor | None, side: int = 1024) -> Swatch:
+def sample_patches(picture: Tensor, visible: Tensor | None, side: int = 1024) -> Sample:
     """The picture, or if it is larger than a square of `side`, pieces from all over it."""
     height, width = size_of(picture)
     if height * width <= side**2:
-        return Swatch(picture, visible)
+        return Sample(picture, visible)
     tall, wide, most = min(PIECE, height), min(PIECE, width), (side // PIECE) ** 2
     down = min(max(1, round(math.sqrt(most * height / width))), most)
     rows, columns = _pieces(height, tall, down), _pieces(width, wide, most // down)
     inner = torch.outer(_tent(tall).repeat(down) > SEAM, _tent(wide).repeat(most // down) > SEAM)
     shown = inner[None, None] * (1.0 if visible is None else visible[:, :, rows][..., columns])
-    return Swatch(picture[:, :, rows][..., columns], shown)
+    return Sample(picture[:, :, rows][..., columns], shown)
 
 
 def _pieces(length: int, piece: int, count: int) -> Tensor:

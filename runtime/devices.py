@@ -20,7 +20,7 @@ def choose_device(name: str | None = None) -> torch.device:
         raise InputError(f"device {name!r} cannot be used: {error}") from error
 
 
-def sent(values: Tensor | Sequence[float], like: Tensor) -> Tensor:
+def to_device(values: Tensor | Sequence[float], like: Tensor) -> Tensor:
     """`values` from the CPU, on the device of `like`; floats also get its precision.
 
     A plain `.to` would wait until CUDA had finished all that is queued.

@@ -24,7 +24,7 @@ class CrossAttention(nn.Module):
                 self.key.weight[:, -CONTENT:] = self.query.weight
                 self.out.weight *= 4
 
-    def remember(self, raw: Tensor, normalised: Tensor) -> tuple[Tensor, Tensor]:
+    def keys_and_values(self, raw: Tensor, normalised: Tensor) -> tuple[Tensor, Tensor]:
         """Style rows [B, M, C] -> keys and values [B, M, D]."""
         keys = self.key(normalised)
         if self.log_sharpness is not None:

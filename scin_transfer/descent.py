@@ -17,7 +17,7 @@ from ..imaging.colour import join
 from ..imaging.references import Style
 from ..imaging.sizes import resize, scaled, size_of
 from ..imaging.tiles import boxes, stitch
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 from ..runtime.seeds import stream
 from .losses import (
     COLOURS,
@@ -43,13 +43,13 @@ class Target(NamedTuple):
 
 
 def target_of(vgg: Vgg, style: Style, index: int, side: int, sharp: bool, levels: int) -> Target:
-    swatches = [reference.swatch(index, side, sharp) for reference in style]
+    samples = [reference.sample(index, side, sharp) for reference in style]
     weights = [reference.weight for reference in style]
-    texture = blended([texture_of(vgg, *swatch, levels) for swatch in swatches], weights)
-    grains = torch.tensor([weights]) @ torch.cat([grain(*swatch) for swatch in swatches])
+    texture = blended([texture_of(vgg, *sample, levels) for sample in samples], weights)
+    grains = torch.tensor([weights]) @ torch.cat([grain(*sample) for sample in samples])
     # Any first part of a palette is a fair sample of it.
     parts = [
-        palette(*s)[:, : math.ceil(w * COLOURS)] for s, w in zip(swatches, weights, strict=True)
+        palette(*s)[:, : math.ceil(w * COLOURS)] for s, w in zip(samples, weights, strict=True)
     ]
     return Target(texture, grains, torch.cat(parts, dim=1)[:, :COLOURS])
 
@@ -80,7 +80,7 @@ def descend(
         total = torch.zeros_like(bands[-1])
         for band, share, chroma in reversed(list(zip(bands, BANDS, CHROMA, strict=True))):
             total = F.interpolate(total, size_of(band), mode="bilinear")
-            total = total + band * (share * sent([1, chroma, chroma], band)[:, None, None])
+            total = total + band * (share * to_device([1, chroma, chroma], band)[:, None, None])
         return start + join(total[:, :1], total[:, 1:])
 
     picture = compose()
@@ -137,11 +137,11 @@ class _Gradient:
         if len(parts) > 1:
             measure = partial(checkpoint, self._measure, use_reentrant=False)
         textures, grains, owns = zip(*map(measure, parts, range(len(parts))), strict=True)
-        shares = sent(self.shares, owns[0]) / sum(self.shares)
+        shares = to_device(self.shares, owns[0]) / sum(self.shares)
         texture, target = blended(textures, self.shares), self.goal.style
         loss = (
             texture_loss(texture, target.texture)
-            + GRAIN * grain_loss(shares @ torch.cat(grains), sent(target.grain[0], shares))
+            + GRAIN * grain_loss(shares @ torch.cat(grains), to_device(target.grain[0], shares))
             + shares @ torch.stack(owns)
         )
         return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._of_colours(picture)
@@ -152,7 +152,7 @@ class _Gradient:
         if goal.detail:
             return 0
         picture = picture.clone().requires_grad_()
-        colours = palette(picture, goal.area), sent(goal.style.palette, picture)
+        colours = palette(picture, goal.area), to_device(goal.style.palette, picture)
         loss = COLOUR * colour_loss(*colours, self.random)
         loss = loss + TONE * goal.content * tone_loss(picture, goal.original)
         return torch.autograd.grad(loss, picture)[0]

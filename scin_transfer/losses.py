@@ -10,7 +10,7 @@ from torch import Tensor
 from ..backbones.statistics import Moments, spread_sample, standardised, tokens
 from ..imaging.colour import split
 from ..imaging.filters import blur
-from ..runtime.devices import sent
+from ..runtime.devices import to_device
 
 COLOURS = 1024
 QUIET_CHANNEL = 0.3  # a VGG channel that varies less than this says little about the content
@@ -54,7 +54,7 @@ def palette(picture: Tensor, visible: Tensor | None = None) -> Tensor:
 def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tensor:
     """Between two `palette`s: the sliced Wasserstein distance, which sets their proportions, and
     that from each colour to the style's nearest, which removes rainbow fringes."""
-    axes = sent(F.normalize(torch.randn(8, 3, generator=random), dim=1), result)
+    axes = to_device(F.normalize(torch.randn(8, 3, generator=random), dim=1), result)
     ours, theirs = ((axes @ colours.mT).sort(dim=2).values for colours in (result, style))
     nearest = torch.cdist(result.detach(), style).argmin(2, keepdim=True)
     return F.l1_loss(ours, theirs) + F.l1_loss(result, style.take_along_dim(nearest, dim=1))

@@ -21,7 +21,7 @@ from .config import ScinConfig
 from .decoder import BLOCKS, Level
 from .normalisation import FLOOR, Statistics, as_map, covariance_root
 from .perception import PATCH, PerceptionEncoder
-from .pigments import PigmentAttention, brushwork
+from .pixel_attention import PixelAttention, brushwork
 from .style_transformer import StyleTransformer
 
 PARTS = ("perception", "attention", "scin")
@@ -54,13 +54,13 @@ class Scin(nn.Module):
         if config.shortcuts:
             self.colour = nn.Linear(3, widths[0], bias=False)
             nn.init.zeros_(levels[0].out.weight)
-        self.pigments = PigmentAttention(widths[0], config.perception) if config.pigments else None
+        self.pigments = PixelAttention(widths[0], config.perception) if config.pigments else None
 
     def check_backbone(self, vgg: Vgg) -> None:
         if vgg.name != self.backbone:
             raise InputError(f"this SCIN model was trained with {self.backbone}, not {vgg.name}")
 
-    def glance(self, vgg: Vgg, pictures: Tensor, levels: int, moving: bool) -> list[Tensor]:
+    def vgg_features(self, vgg: Vgg, pictures: Tensor, levels: int, moving: bool) -> list[Tensor]:
         """The VGG features that the network reads."""
         if self.config.shortcuts:
             pictures = resize(pictures, scaled(size_of(pictures), GLANCE))
@@ -71,7 +71,7 @@ class Scin(nn.Module):
         return denoised(content, NOISE) if self.config.shortcuts else content
 
     def content_features(self, vgg: Vgg, content: Tensor) -> list[Tensor]:
-        return self.glance(vgg, content, 5, moving=True)
+        return self.vgg_features(vgg, content, 5, moving=True)
 
     def encode_style(
         self, vgg: Vgg, style: Tensor, visible: Tensor | None = None, without: Collection[str] = ()
@@ -87,7 +87,7 @@ class Scin(nn.Module):
             affine: dict[str, Tensor] = {}
             hints: list[list[Tensor]] = [[] for _ in self.decoder]
             if self.config.shortcuts:
-                features = self.glance(vgg, style, 4, moving=False)
+                features = self.vgg_features(vgg, style, 4, moving=False)
                 affine, hints = self._closed_form(features, visible)
                 affine["colour mean"], affine["colour root"] = colour_spread(tokens(style, visible))
                 seen = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
@@ -102,13 +102,15 @@ class Scin(nn.Module):
 
             patches = spread_sample(tokens(seen, visible), MOST_PATCHES)
             normalised = standardised(patches, FLOOR)
-            pairs = [self._attention(level).remember(patches, normalised) for level in (3, 4)]
+            pairs = [
+                self._attention(level).keys_and_values(patches, normalised) for level in (3, 4)
+            ]
         if self.pigments is not None:
             pixels, traits = (
                 spread_sample(tokens(x.float(), visible), self.config.pigments)
                 for x in (F.pixel_unshuffle(style, PATCH), perceived)
             )
-            pairs.append(self.pigments.remember(pixels.unflatten(2, (3, -1)), traits))
+            pairs.append(self.pigments.keys_and_values(pixels.unflatten(2, (3, -1)), traits))
         memory = Memory(1.0, *zip(*pairs, strict=True))
         return StyleCode([] if "attention" in without else [memory], affine)
 

@@ -17,7 +17,7 @@ T = TypeVar("T")
 class Statistics:
     """Each named statistic is measured when it is first asked for, and kept.
 
-    So a pass over a swatch of a picture fixes them for all of its tiles.
+    So a pass over a sample of a picture fixes them for all of its tiles.
     """
 
     def __init__(self, visible: Tensor | None = None) -> None:

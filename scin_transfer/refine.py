@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
-from ..imaging.easel import Easel, Frame, Layer
+from ..imaging.pipeline import Frame, Layer, Pipeline
 from ..imaging.references import Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, scales
 from ..imaging.sizes import mean_side, resize, scaled, size_of
@@ -41,7 +41,7 @@ def refiner(
     effort: float = 1.0,
     content: float = 1.0,
     controls: Controls = Controls(),
-) -> Easel:
+) -> Pipeline:
     """A function from drafts, and `originals=` the photos they were made of, to paintings.
 
     `effort` scales the number of steps, and `content` how much of the photo is kept.
@@ -53,7 +53,7 @@ def refiner(
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
-    return Easel(layers if effort else [], controls, (vgg,), batches)
+    return Pipeline(layers if effort else [], controls, (vgg,), batches)
 
 
 class _Painter:

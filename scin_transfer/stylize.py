@@ -9,11 +9,11 @@ from torch import Tensor
 
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
-from ..imaging.easel import Easel, Frame, Layer
+from ..imaging.pipeline import Frame, Layer, Pipeline
 from ..imaging.references import Reference, Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, scales
 from ..imaging.sizes import Size, mean_side, resize, size_of
-from ..imaging.tiles import Box, boxes, stitch, swatch
+from ..imaging.tiles import Box, boxes, sample_patches, stitch
 from ..runtime.errors import require_range
 from ..runtime.progress import ticker
 from .code import StyleCode, mixed
@@ -35,7 +35,7 @@ def stylizer(
     strength: float = 1.0,
     controls: Controls = Controls(),
     without: Collection[str] = (),
-) -> Easel:
+) -> Pipeline:
     """A function from pictures to stylized ones. It encodes the style once, however often called.
 
     Both models must be on one device. `without` switches parts of the network off.
@@ -47,7 +47,7 @@ def stylizer(
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
-    return Easel(layers if strength else [], controls, (network, vgg), batches)
+    return Pipeline(layers if strength else [], controls, (network, vgg), batches)
 
 
 class _Painter:
@@ -75,7 +75,7 @@ class _Painter:
             if self.strength != 1:
                 # Strength moves the style from the picture's own to the reference's. What the
                 # network loses of a picture in its own style is given back, so 0 is the input.
-                own = self._encode(Reference(picture).swatch(0, side).picture, area)
+                own = self._encode(Reference(picture).sample(0, side).picture, area)
                 code = mixed([own, code], [1 - self.strength, self.strength])
                 if self.strength < 1:
                     lost = (1 - self.strength) * (picture - forward(own))
@@ -100,7 +100,7 @@ class _Painter:
         if key not in self.codes:
             if len(self.codes) == MOST_CODES:
                 self.codes.clear()
-            codes = [self._encode(*reference.swatch(*key)) for reference in self.style]
+            codes = [self._encode(*reference.sample(*key)) for reference in self.style]
             self.codes[key] = mixed(codes, [reference.weight for reference in self.style])
         return self.codes[key]
 
@@ -130,7 +130,7 @@ class _Painter:
 
         tiles, statistics = _boxes(size, tile), Statistics(area)
         if len(tiles) > 1:
-            sample = swatch(picture, area, tile)
+            sample = sample_patches(picture, area, tile)
             statistics = Statistics(sample.visible)
             run(sample.picture)
         return stitch(tiles, map(painted, tiles))[..., :height, :width]

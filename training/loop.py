@@ -17,9 +17,9 @@ from ..imaging.files import write_picture
 from ..runtime.errors import NonFiniteError, require_range
 from ..runtime.seeds import stream
 from .muon import Muon, suits_muon
+from .processes import Processes
 from .recipe import Recipe
 from .record import WEIGHTS, Record, open_record
-from .team import Team
 
 SHEET_ITEMS = 4
 GPU_READERS = 8  # processes that decode pictures; on a CPU they would only take from the training
@@ -50,7 +50,7 @@ def train(
     data: Dataset[Tensor],
     recipe: Recipe,
     folder: Path,
-    team: Team,
+    processes: Processes,
     *,
     settings: Mapping[str, Any],
     save_every: int = 250,
@@ -61,45 +61,47 @@ def train(
     `settings` holds what decides the weights besides the recipe, such as the number of pictures.
     """
     require_range("save interval", save_every, 1, 10**8)
-    objective.to(team.device)
+    objective.to(processes.device)
     optimisers = _optimisers(objective, recipe)
     stateful: list[Any] = [objective, *optimisers]
-    settings = {**asdict(recipe), "processes": team.size, **settings}
-    record = team.from_leader(open_record(folder, settings) if team.leads else Record(settings))
+    settings = {**asdict(recipe), "processes": processes.size, **settings}
+    record = processes.from_leader(
+        open_record(folder, settings) if processes.leads else Record(settings)
+    )
     for part, state in zip(stateful, record.states, strict=False):
         part.load_state_dict(state)
 
     def publish() -> None:
         times = {"seconds": round(record.seconds), "cpu_seconds": round(record.cpu_seconds)}
-        summary = {**settings, "steps_done": len(record.history), "device": team.device.type}
+        summary = {**settings, "steps_done": len(record.history), "device": processes.device.type}
         objective.checkpoint({**summary, **times}).save(folder / WEIGHTS)
         with torch.no_grad():
-            items = torch.stack([data[i] for i in range(SHEET_ITEMS)]).to(team.device)
+            items = torch.stack([data[i] for i in range(SHEET_ITEMS)]).to(processes.device)
             sheet = objective.sample_sheet(items)
         write_picture(sheet, folder / "samples" / f"{len(record.history):07}.png")
 
     steps = range(len(record.history), recipe.steps)
-    starts = ((step * team.size + team.rank) * recipe.batch for step in steps)
+    starts = ((step * processes.size + processes.rank) * recipe.batch for step in steps)
     loader = DataLoader(
         data,
         batch_sampler=[list(range(start, start + recipe.batch)) for start in starts],
-        num_workers=GPU_READERS * (team.device.type == "cuda"),
+        num_workers=GPU_READERS * (processes.device.type == "cuda"),
         generator=torch.Generator(),
     )
     clock, cpu_clock = time.monotonic(), time.process_time()
     for step, batch in zip(steps, loader, strict=True):
-        random = stream(recipe.seed, "step", step * team.size + team.rank)
-        losses = objective.losses(batch.to(team.device), random)
+        random = stream(recipe.seed, "step", step * processes.size + processes.rank)
+        losses = objective.losses(batch.to(processes.device), random)
         objective.zero_grad()
         values = torch.stack(list(losses.values()))
         values.sum().backward()
         values, busy = values.detach(), values.new_tensor(time.process_time() - cpu_clock)
         record.seconds += time.monotonic() - clock
         clock, cpu_clock = time.monotonic(), time.process_time()
-        team.average(
+        processes.average(
             [values, busy, *(p.grad for p in objective.parameters() if p.grad is not None)]
         )
-        record.cpu_seconds += busy.item() * team.size
+        record.cpu_seconds += busy.item() * processes.size
         record.history.append(dict(zip(losses, values.tolist(), strict=True)))
         for name, finite in zip(losses, values.isfinite().tolist(), strict=True):
             if not finite:
@@ -108,12 +110,12 @@ def train(
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
             optimiser.step()
-        if team.leads and ((step + 1) % save_every == 0 or step + 1 == recipe.steps):
+        if processes.leads and ((step + 1) % save_every == 0 or step + 1 == recipe.steps):
             record.states = [part.state_dict() for part in stateful]
             record.save(folder)
             publish()
         on_step(step + 1, record.history[-1])
-    if team.leads and not steps:  # it may have been killed between the state and the weights
+    if processes.leads and not steps:  # it may have been killed between the state and the weights
         publish()
     return folder / WEIGHTS
 

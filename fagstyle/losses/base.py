@@ -90,7 +90,7 @@ class Loss(ABC):
         return True
 
     @property
-    def boldness(self) -> float:
+    def style_weight(self) -> float:
         """The weight of a loss that `pulls`."""
         return 0
 

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...backbones.vgg import Vgg
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from ...runtime.errors import InputError, require_range
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
 
@@ -29,7 +29,9 @@ def zecon(result: list[Tensor], source: list[Tensor], random: torch.Generator) -
     """InfoNCE at random positions, summed over feature maps [1, C, H, W]."""
     levels = []
     for ours, theirs in zip(result, source, strict=True):
-        positions = sent(torch.randperm(ours[0, 0].numel(), generator=random)[:POSITIONS], ours)
+        positions = to_device(
+            torch.randperm(ours[0, 0].numel(), generator=random)[:POSITIONS], ours
+        )
         levels.append(info_nce(ours[0].flatten(1).T[positions], theirs[0].flatten(1).T[positions]))
     return torch.stack(levels).sum()
 

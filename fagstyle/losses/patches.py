@@ -6,7 +6,7 @@ from torch import Tensor
 from ...backbones.clip import SIDE, Clip
 from ...imaging.filters import blur
 from ...imaging.sizes import resize, size_of
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from ..windows import Warp, Windows, coverage, cut
 from .base import Run, View
 
@@ -50,7 +50,7 @@ class Patches:
         batch = torch.cat(views)
         if not self.run.paper:
             levels = NOISE * torch.rand(len(batch), 1, 1, 1, generator=random)
-            batch = batch + sent(levels * torch.randn(batch.shape, generator=random), batch)
+            batch = batch + to_device(levels * torch.randn(batch.shape, generator=random), batch)
         return list(self.clip.embed_pictures(batch).split([len(squares) for squares in sets]))
 
     @torch.no_grad()

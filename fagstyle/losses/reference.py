@@ -46,11 +46,11 @@ class ReferenceLoss(Loss):
         return False
 
     @property
-    def boldness(self) -> float:
+    def style_weight(self) -> float:
         return self.weight
 
     def grade(self, source: Tensor, index: int) -> Grade:
-        grades = [grade_towards(each.swatch(index, 128), source) for each in self.style]
+        grades = [grade_towards(each.sample(index, 128), source) for each in self.style]
         return Grade.mixed(grades, [each.weight for each in self.style])
 
     def start(self, run: Run) -> Evaluate:

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from ...imaging.masks import mask_for
 from ...imaging.sizes import resize, size_of
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from .base import Evaluate, Loss, Run, Term, View
 
 
@@ -42,7 +42,7 @@ class Regional(Loss):
             return evaluate
 
         def gated(result: View, source: View | None) -> dict[str, Term]:
-            gate = resize(sent(region, result.picture), size_of(result.picture), "bilinear")
+            gate = resize(to_device(region, result.picture), size_of(result.picture), "bilinear")
             picture = torch.lerp(result.picture.detach(), result.picture, gate)
             return evaluate(View(picture, result.prior, result.run_size), source)
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from ...backbones.clip import Clip
 from ...imaging.colour import Grade
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from ...runtime.errors import require_range
 from ..faces import face_map
 from ..geometry import dirichlet, distance, project, surface
@@ -65,7 +65,7 @@ class StyleLoss(Loss):
         return bool(self.direction_weight) and not self.match_weight
 
     @property
-    def boldness(self) -> float:
+    def style_weight(self) -> float:
         return max(self.match_weight, self.direction_weight)
 
     @cached_property
@@ -79,10 +79,10 @@ class StyleLoss(Loss):
         return grade_for(self.clip, self.prompt, source).scaled(self.palette)
 
     def delicate(self, source: Tensor) -> Tensor | None:
-        return face_map(self.clip, source, self.windows.across) if self.boldness else None
+        return face_map(self.clip, source, self.windows.across) if self.style_weight else None
 
     def start(self, run: Run) -> Evaluate:
-        return _StyleTerms(self, run) if self.boldness else lambda result, source: {}
+        return _StyleTerms(self, run) if self.style_weight else lambda result, source: {}
 
 
 class _StyleTerms:
@@ -121,7 +121,7 @@ class _StyleTerms:
             terms["patch match"] = term(values, self.match_weight)
         if self.loss.negative.strip():
             values = ((each @ self.negative).mean() for each in ours)
-            terms["negative"] = term(values, self.loss.boldness * NEGATIVE.of(self.run))
+            terms["negative"] = term(values, self.loss.style_weight * NEGATIVE.of(self.run))
         if theirs is None:
             return terms
         changes = [after - before for after, before in zip(ours, theirs, strict=True)]
@@ -136,7 +136,7 @@ class _StyleTerms:
         self, shape: Surface, ours: Tensor, theirs: Tensor | None
     ) -> dict[str, Term]:
         """L_pc and L_pd."""
-        blends = sent(
+        blends = to_device(
             dirichlet(shape.samples, len(ours), shape.concentration, self.run.random), ours
         )
         points, terms = surface(project(ours), blends), {}

@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from .. import schedule
 from .base import Estimate, Prior
 
@@ -156,7 +156,7 @@ class ADMPrior(Prior):
 
     def _embed(self, timestep: int, like: Tensor) -> Tensor:
         half = self.config.base // 2
-        phases = timestep * torch.exp(-math.log(10000) * sent(range(half), like) / half)
+        phases = timestep * torch.exp(-math.log(10000) * to_device(range(half), like) / half)
         return self.time_embed(torch.cat([phases.cos(), phases.sin()])[None])
 
     def _encode(self, h: Tensor, time: Tensor) -> Iterator[Tensor]:

@@ -11,7 +11,7 @@ from torch import Tensor
 from ...imaging.colour import join, split
 from ...imaging.filters import blur, guided_blur
 from ...imaging.sizes import resize, size_of
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from ..objective import Objective, unit
 from ..priors.base import Prior
 from ..schedule import alpha_bar, sigma, spaced
@@ -91,7 +91,7 @@ def sample(
         level = sigma(timestep)
         anchor = source if level < FINE_BELOW else coarse
         difference, momentum = (resize(x, size_of(anchor)) for x in (difference, momentum))
-        noise = level * sent(torch.randn(anchor.shape, generator=random), anchor)
+        noise = level * to_device(torch.randn(anchor.shape, generator=random), anchor)
         noisy = anchor + noise * (1 if level < HONEST_BELOW else EXTRA_NOISE)
         shift = torch.randint(prior.side_multiple, (2,), generator=random).tolist()
         unguided = denoise(prior, noisy, timestep, shift)

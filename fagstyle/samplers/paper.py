@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...runtime.devices import sent
+from ...runtime.devices import to_device
 from ..objective import Objective
 from ..priors.base import Estimate, Prior
 from ..schedule import CLEAN, alpha_bar, spaced
@@ -61,7 +61,9 @@ def sample(
 
     for timestep, earlier in pairwise([*reversed(rising), CLEAN]):
         share = math.sqrt(1 - alpha_bar(timestep))
-        source_noise, noise = (sent(torch.randn(x.shape, generator=random), x) for _ in range(2))
+        source_noise, noise = (
+            to_device(torch.randn(x.shape, generator=random), x) for _ in range(2)
+        )
         reference = torch.lerp(noised(source, source_noise, timestep), source, share)
         with torch.enable_grad():
             estimate = prior.estimate(x.requires_grad_(), timestep)

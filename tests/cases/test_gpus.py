@@ -21,8 +21,8 @@ STYLE = [Reference(painting(), scale=0.25)]
 
 
 @pytest.fixture
-def easel(method, monkeypatch, clip, vgg, prior, scin):
-    """A function from controls and a number of steps to the easel of the method asked for."""
+def pipeline(method, monkeypatch, clip, vgg, prior, scin):
+    """A function from controls and a number of steps to the pipeline of the method asked for."""
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
     clip, vgg, prior, scin = (copy.deepcopy(m).to("meta") for m in (clip, vgg, prior, scin))
 
@@ -38,20 +38,20 @@ def easel(method, monkeypatch, clip, vgg, prior, scin):
 
 
 @pytest.mark.parametrize("method", ["forward", "refined", "words"])
-def test_no_method_mixes_devices_or_asks_for_what_mps_lacks(easel, monkeypatch):
+def test_no_method_mixes_devices_or_asks_for_what_mps_lacks(pipeline, monkeypatch):
     monkeypatch.setattr(memory, "TILES", [256])
     controls = Controls(0.5, 4, "sequence", left_half(70, 90))
     with StandIn() as gpu:
-        easel(controls, 2)(pan(photo(260, 303), 2))
+        pipeline(controls, 2)(pan(photo(260, 303), 2))
     assert gpu.operations > 1000
     assert gpu.faults == set()
 
 
 @pytest.mark.parametrize("method", ["refined", "words"])
-def test_a_step_waits_for_the_device_only_to_report(easel, method):
+def test_a_step_waits_for_the_device_only_to_report(pipeline, method):
     def waits(steps):
         with StandIn() as gpu:
-            easel(Controls(stroke_size=4, mask=left_half(70, 90)), steps)(photo(128, 128))
+            pipeline(Controls(stroke_size=4, mask=left_half(70, 90)), steps)(photo(128, 128))
         return gpu.waits
 
     each_step = waits(3) - waits(2)

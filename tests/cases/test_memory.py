@@ -40,7 +40,7 @@ def peaks(code, folder):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    "easel",
+    "pipeline",
     [
         "stylizer([Reference(photo(4000, 6000, 'van-gogh-road'))], load_scin(), vgg)",
         "refiner([Reference(photo(4000, 6000, 'van-gogh-road'))], vgg, effort=0.16)",
@@ -48,9 +48,9 @@ def peaks(code, folder):
     ],
     ids=lambda code: code.partition("(")[0],
 )
-def test_4k_comes_back_at_its_size_within_6_gb(easel, tmp_path):
+def test_4k_comes_back_at_its_size_within_6_gb(pipeline, tmp_path):
     code = f"""
-paint, picture, began = {easel}, photo(2160, 3840), time.time()
+paint, picture, began = {pipeline}, photo(2160, 3840), time.time()
 result = paint(picture)
 assert result.shape == picture.shape and difference(result, picture) > 0.005
 peak()

@@ -80,7 +80,7 @@ def test_mix_weights(run, words):
 def test_the_styles_of_a_region_share_one_prompts_weight(clip, vgg):
     prompts = [Prompt("Mosaic", 3), Prompt("Cubism", 5, LEFT)]
     layers = text_guidance(prompts, clip, vgg, style=[Reference(painting())]).by_region()
-    weights = [[loss.boldness for loss in chain.pulling.losses] for chain, _, _ in layers]
+    weights = [[loss.style_weight for loss in chain.pulling.losses] for chain, _, _ in layers]
     assert sorted(weights) == [[0.75, 0.25], [1]]
 
 
@@ -114,7 +114,7 @@ def test_stroke_size_scales_the_windows_and_the_size_drawn_at(prior):
 
 def test_a_large_picture_gets_strokes_at_its_own_size_in_every_tile(run, vgg, prior, monkeypatch):
     monkeypatch.setattr(prior, "working_sizes", (64, 64))
-    monkeypatch.setattr("geodesic_style.fagstyle.painter.DETAIL_TILE", 96)
+    monkeypatch.setattr("geodesic_style.fagstyle.method.DETAIL_TILE", 96)
     picture, guidance = (
         flat([0.5] * 3, 128, 256),
         Guidance().plus_style([Reference(painting())], vgg),

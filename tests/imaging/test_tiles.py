@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from support.pictures import noise
 
-from geodesic_style.imaging.tiles import boxes, in_tiles, spans, stitch, swatch
+from geodesic_style.imaging.tiles import boxes, in_tiles, sample_patches, spans, stitch
 
 
 def test_spans_cover_every_length_with_overlap():
@@ -47,7 +47,7 @@ def test_a_swatch_is_bounded_and_samples_the_whole_picture():
     for _ in range(40):
         height, width = (round(2 ** draws.uniform(5, 11)) for _ in range(2))
         places = torch.meshgrid(*(torch.linspace(0, 1, n) for n in (height, width)), indexing="ij")
-        sample = swatch(torch.stack(places)[None], None, side=512)
+        sample = sample_patches(torch.stack(places)[None], None, side=512)
         assert sample.picture[0, 0].numel() <= 512**2
         assert sample.visible is None or sample.visible.mean() > 0.3
         assert (sample.picture.mean((2, 3)) - 0.5).abs().max() < 0.02

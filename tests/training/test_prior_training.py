@@ -12,8 +12,8 @@ from geodesic_style.runtime.errors import InputError
 from geodesic_style.training.folders import RandomCrops, find_pictures
 from geodesic_style.training.loop import train
 from geodesic_style.training.prior import PriorObjective
+from geodesic_style.training.processes import Processes
 from geodesic_style.training.recipe import Recipe
-from geodesic_style.training.team import Team
 
 RECIPE = Recipe(steps=6, batch=2, crop=32, learning_rate=2e-3, seed=0)
 LONGER = replace(RECIPE, steps=100, batch=4)
@@ -23,7 +23,9 @@ def run(folder, recipe=RECIPE, on_step=lambda step, losses: None):
     data = RandomCrops(list(EXAMPLES.values()), recipe.crop, recipe.seed)
     every = 1 + recipe.steps // 4
     options = {"settings": {}, "save_every": every, "on_step": on_step}
-    return train(PriorObjective(recipe), data, recipe, folder, Team(torch.device("cpu")), **options)
+    return train(
+        PriorObjective(recipe), data, recipe, folder, Processes(torch.device("cpu")), **options
+    )
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path):

@@ -15,8 +15,8 @@ from geodesic_style.scin_transfer.weights import load_scin
 from geodesic_style.training.contrastive import TEMPERATURE, info_nce
 from geodesic_style.training.critics import Critics
 from geodesic_style.training.loop import train
+from geodesic_style.training.processes import Processes
 from geodesic_style.training.scin_plans import PLANS, prepare
-from geodesic_style.training.team import Team
 
 CPU = torch.device("cpu")
 FOLDERS = ["train", "scin", "--content", "photos", "--style", "art"]
@@ -48,7 +48,9 @@ def same_weights(*folders):
 def test_with_all_five_losses_a_killed_run_resumes_to_the_same_weights():
     def run(folder, on_step=lambda step, losses: None):
         *parts, settings = prepare(([Path("photos")], [Path("art")]), CPU, changes={"steps": 2})
-        train(*parts, Path(folder), Team(CPU), settings=settings, save_every=1, on_step=on_step)
+        train(
+            *parts, Path(folder), Processes(CPU), settings=settings, save_every=1, on_step=on_step
+        )
 
     def kill(step, losses):
         raise KeyboardInterrupt
@@ -99,7 +101,7 @@ def test_training_lowers_the_losses_of_pairs_that_it_has_not_seen():
         return sum(objective.losses(unseen, torch.Generator()).values())
 
     before = loss()
-    train(objective, data, recipe, Path("run"), Team(CPU), settings={})
+    train(objective, data, recipe, Path("run"), Processes(CPU), settings={})
     assert loss() < 0.98 * before
 
 

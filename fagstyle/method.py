@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from ..imaging.easel import Frame
+from ..imaging.pipeline import Frame
 from ..imaging.scales import coarse_to_fine
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of, with_mean_side
 from ..imaging.tiles import Box, boxes, stitch
@@ -73,8 +73,8 @@ class Painter:
         tick = ticker(frame.progress, first.taken + finer.taken * sum(map(len, tiles)))
 
         def whole(picture: Tensor) -> Tensor:
-            boldness = min(sampling.strength, 1) * guidance.boldness
-            start = anchored.simplify(prior, picture.to(self._device) * 2 - 1, boldness)
+            style_weight = min(sampling.strength, 1) * guidance.style_weight
+            start = anchored.simplify(prior, picture.to(self._device) * 2 - 1, style_weight)
             change = None
             if frame.carried is not None:
                 carried, trust = (resize(x, sizes[0]).to(start) for x in frame.carried)

@@ -46,7 +46,7 @@ class Layer:
     weight: float = 1.0
 
 
-class Easel:
+class Pipeline:
     """Paints frames one at a time. In a sequence, a call goes on from the call before.
 
     `controls` may be replaced between calls, as for a mask that moves.

@@ -8,7 +8,7 @@ from support.pictures import difference, flat, flicker, left_half, noise, pan, p
 
 from geodesic_style.imaging.colour import split
 from geodesic_style.imaging.controls import Controls
-from geodesic_style.imaging.easel import Easel, Layer
+from geodesic_style.imaging.pipeline import Layer, Pipeline
 from geodesic_style.runtime.errors import InputError
 
 PHOTO = photo(48, 64)
@@ -27,7 +27,7 @@ def scribble(frame, tile):
 
 
 def paint(pictures, painter=invert, **controls):
-    return Easel([Layer(painter)], Controls(**controls))(pictures)
+    return Pipeline([Layer(painter)], Controls(**controls))(pictures)
 
 
 @pytest.mark.parametrize("shape", [(48, 64), (1, 48, 64), (1, 1, 48, 64), (1, 96, 128), (24, 32)])
@@ -78,7 +78,7 @@ def test_regions_divide_an_overlap_by_weight_and_the_rest_goes_to_the_layer_with
     first, second = (torch.tensor([[[row]]]) for row in ([1.0, 1, 0, 0], [0.0, 1, 1, 0]))
     layers = [Layer(fill(1), first, 3), Layer(fill(0), second, 1), Layer(fill(0.4))]
     for order in (layers, layers[::-1]):
-        result = Easel(order, Controls())(flat([0.1] * 3, 1, 4))
+        result = Pipeline(order, Controls())(flat([0.1] * 3, 1, 4))
         torch.testing.assert_close(result[0, 0, 0], torch.tensor([1, 0.75, 0, 0.4]))
 
 
@@ -105,8 +105,10 @@ def test_a_sequence_carries_work_along_the_motion():
 def test_a_cut_carries_nothing_and_a_later_call_goes_on():
     clip = torch.cat([photo(name="cat"), photo(name="rocket")])
     assert torch.equal(paint(clip, scribble, frames="sequence"), paint(clip, scribble))
-    clip, easel = pan(photo(96, 102), 3), Easel([Layer(invert)], Controls(frames="sequence"))
-    assert torch.equal(torch.cat(list(map(easel, clip.split(1)))), paint(clip, frames="sequence"))
+    clip, pipeline = pan(photo(96, 102), 3), Pipeline([Layer(invert)], Controls(frames="sequence"))
+    assert torch.equal(
+        torch.cat(list(map(pipeline, clip.split(1)))), paint(clip, frames="sequence")
+    )
 
 
 def test_a_thing_that_moves_by_itself_leaves_no_ghost():
@@ -139,5 +141,5 @@ def test_progress_runs_once_through_frames_and_regions():
         return frame.picture
 
     seen, layers = [], [Layer(slow), Layer(slow, left_half(48, 64)[None, None])]
-    Easel(layers, Controls())(torch.cat([PHOTO, PHOTO]), lambda *tick: seen.append(tick[:2]))
+    Pipeline(layers, Controls())(torch.cat([PHOTO, PHOTO]), lambda *tick: seen.append(tick[:2]))
     assert seen == [(done, 8) for done in range(1, 9)]

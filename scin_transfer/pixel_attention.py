@@ -23,7 +23,7 @@ BANDS = (0.7, 1.7, 4.0)  # px; the blurs that part a draft's detail
 BALANCING_ROUNDS, BALANCING_PIXELS = 2, 16_384
 
 
-class PigmentAttention(nn.Module):
+class PixelAttention(nn.Module):
     """It begins as a match of colours alone. The rest is learned from the Perception Encoder."""
 
     def __init__(self, decoder: int, perception: int) -> None:
@@ -38,7 +38,7 @@ class PigmentAttention(nn.Module):
         nn.init.zeros_(self.value.bias)
         nn.init.ones_(self.out.weight[:, : 2 * len(BANDS)])
 
-    def remember(self, pixels: Tensor, perceived: Tensor) -> tuple[Tensor, Tensor]:
+    def keys_and_values(self, pixels: Tensor, perceived: Tensor) -> tuple[Tensor, Tensor]:
         """Patches' pixels [B, M, 3, P] and their features [B, M, C] -> keys and values."""
         # One pixel, as a mean is a blend; another in each patch, or stripes could show one colour.
         which = torch.arange(pixels.shape[1], device=pixels.device) * 27 % pixels.shape[3]

@@ -4,7 +4,7 @@ from support.pictures import noise
 
 from geodesic_style.scin_transfer.code import Memory
 from geodesic_style.scin_transfer.normalisation import Statistics
-from geodesic_style.scin_transfer.pigments import PigmentAttention
+from geodesic_style.scin_transfer.pixel_attention import PixelAttention
 
 RED, BLUE = torch.tensor([0.9, 0.1, 0.1]), torch.tensor([0.1, 0.1, 0.9])
 RAMP = torch.lerp(RED[:, None, None], BLUE[:, None, None], torch.linspace(0, 1, 64))
@@ -14,14 +14,14 @@ HIDDEN = noise(1, 16, 32, 64)
 
 @pytest.fixture
 def layer():
-    return PigmentAttention(16, 8).requires_grad_(False)
+    return PixelAttention(16, 8).requires_grad_(False)
 
 
 def memory(layer, reds, blues, weight=1.0):
     """Red patches have the trait 1, and blue ones 0."""
     colours = torch.stack([RED] * reds + [BLUE] * blues)[None]
     traits = (colours[..., :1] > 0.5).float().expand(-1, -1, 8)
-    keys, values = layer.remember(colours[..., None], traits)
+    keys, values = layer.keys_and_values(colours[..., None], traits)
     return Memory(weight, [keys], [values])
 
 
@@ -61,5 +61,5 @@ def test_a_mix_is_the_weighted_mean_of_its_styles(layer):
 
 def test_stripes_as_wide_as_a_patch_give_both_their_colours(layer):
     patch = torch.stack([RED] * 4 + [BLUE] * 4, dim=1).repeat(1, 8)
-    _, values = layer.remember(patch.expand(1, 64, 3, 64), torch.zeros(1, 64, 8))
+    _, values = layer.keys_and_values(patch.expand(1, 64, 3, 64), torch.zeros(1, 64, 8))
     torch.testing.assert_close(values[0, :, :3].mean(0), (RED + BLUE) / 2)
