@@ -13,7 +13,7 @@ from torch import Tensor
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import WeightsError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

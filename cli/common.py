@@ -15,9 +15,9 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", help="cuda, mps or cpu; the best at hand by default")
 
 
-def add_clip(parser: argparse.ArgumentParser) -> None:
+def add_clip(parser: argparse.ArgumentParser, default: str = clip.DEFAULT) -> None:
     names = " or ".join(clip.MODELS)
-    parser.add_argument("--clip", default=clip.DEFAULT, help=f"{names}, or a file of either")
+    parser.add_argument("--clip", default=default, help=f"{names}, or a file; default {default}")
 
 
 def add_vgg(parser: argparse.ArgumentParser) -> None:

@@ -2,16 +2,25 @@
 
 import argparse
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from torch import Tensor
 
 from ..imaging.controls import FRAMES, MAX_STROKE, MIN_STROKE, Controls
+from ..imaging.files import read_picture
 from ..imaging.masks import read_mask
+from ..imaging.references import Reference
 from ..runtime.errors import InputError
 
 T = TypeVar("T")
 EVERYWHERE = Path("-")
+
+
+class Inputs(NamedTuple):
+    """The files that one picture's style is made of."""
+
+    paintings: tuple[Path, ...]
+    regions: tuple[Path, ...]  # of each style, or none
 
 
 def add_controls(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +30,8 @@ def add_controls(parser: argparse.ArgumentParser) -> None:
     add("--stroke-size", type=float, default=1, metavar="X", help=strokes)
     add("--frames", choices=FRAMES, default=FRAMES[0], help="sequence is for a folder of video")
     add("--weights", type=float, nargs="+", metavar="X", help="one for each style")
-    regions = "a mask for each style, or - for wherever the others are not"
+    add("--scales", type=float, nargs="+", metavar="X", help="of each painting's strokes")
+    regions = "a mask or a folder of them for each style, or - for wherever the others are not"
     add("--regions", type=Path, nargs="+", default=[], metavar="FILE", help=regions)
 
 
@@ -29,18 +39,22 @@ def controls_of(arguments: argparse.Namespace) -> Controls:
     return Controls(arguments.keep_colours, arguments.stroke_size, arguments.frames)
 
 
-def one_each(option: str, values: list[T] | None, styles: int, default: T) -> list[T]:
-    if values and len(values) != styles:
-        raise InputError(f"{option} needs one value for each style: {styles}, not {len(values)}")
-    return values or [default] * styles
-
-
-def region_files(arguments: argparse.Namespace) -> list[Path]:
-    return [path for path in arguments.regions if path != EVERYWHERE]
-
-
-def mix_of(arguments: argparse.Namespace, styles: int) -> list[tuple[float, Tensor | None]]:
-    """The weight and the region of each style."""
-    paths = one_each("--regions", arguments.regions, styles, EVERYWHERE)
+def mix_of(
+    arguments: argparse.Namespace, inputs: Inputs, prompts: int = 0
+) -> tuple[list[tuple[float, Tensor | None]], list[Reference]]:
+    """The weight and the region of each of the `prompts`, and the paintings that follow them."""
+    styles = prompts + len(inputs.paintings)
+    paths = _one_each("--regions", list(inputs.regions), styles, EVERYWHERE)
     regions = [None if path == EVERYWHERE else read_mask(path) for path in paths]
-    return list(zip(one_each("--weights", arguments.weights, styles, 1.0), regions, strict=True))
+    mix = list(zip(_one_each("--weights", arguments.weights, styles, 1.0), regions, strict=True))
+    scales = _one_each("--scales", arguments.scales, len(inputs.paintings), 1.0, "painting")
+    paintings = zip(inputs.paintings, scales, mix[prompts:], strict=True)
+    return mix[:prompts], [Reference(read_picture(p), w, s, r) for p, s, (w, r) in paintings]
+
+
+def _one_each(
+    option: str, values: list[T] | None, count: int, default: T, kind: str = "style"
+) -> list[T]:
+    if values and len(values) != count:
+        raise InputError(f"{option} needs one value for each {kind}: {count}, not {len(values)}")
+    return values or [default] * count

@@ -12,10 +12,10 @@ from torch import Tensor
 from ..backbones.clip import check_prompt, load_clip
 from ..backbones.vgg import load_vgg
 from ..evaluation.ablation import VARIANTS, ablate
-from ..evaluation.metrics import Scores, as_lines, mean_scores, score
+from ..evaluation.metrics import JUDGE, Scores, as_lines, mean_scores, score
 from ..fagstyle.guidance import Guidance, text_guidance
 from ..fagstyle.priors import load_prior
-from ..fagstyle.restyle import restyle
+from ..fagstyle.restyle import restyler
 from ..fagstyle.sampling import Sampling
 from ..imaging.files import read_picture, write_picture
 from ..imaging.plots import Cell, cell, contact_sheet
@@ -35,6 +35,7 @@ def register(commands: argparse._SubParsersAction) -> None:
         description="Write scores.csv and sheet.png. Files in folders are paired by name.",
     )
     _add_shared(evaluate, "a folder for the table and the sheet", prompts_needed=False)
+    add_clip(evaluate, JUDGE)
     add = evaluate.add_argument
     add("results", nargs="+", type=Path, metavar="RESULT", help="a result, or a folder of them")
     add("--style", type=Path, help="the painting, or a folder of them; adds CF, GE and LP")
@@ -48,6 +49,7 @@ def register(commands: argparse._SubParsersAction) -> None:
         "Run the same command again to resume.",
     )
     _add_shared(ablation, "a folder for the variants' folders", prompts_needed=True)
+    add_clip(ablation)
     add = ablation.add_argument
     add("--steps", type=int, default=Sampling.steps, help="default %(default)s")
     add("--working-size", type=int, default=0, metavar="PX", help="automatic by default")
@@ -60,7 +62,6 @@ def _add_shared(parser: argparse.ArgumentParser, out: str, prompts_needed: bool)
     add = parser.add_mutually_exclusive_group(required=prompts_needed).add_argument
     add("--prompt", help="the style of all pictures")
     add("--prompts", type=Path, metavar="FILE", help="UTF-8, a line for each picture in name order")
-    add_clip(parser)
     add_vgg(parser)
     add_device(parser)
 
@@ -140,7 +141,7 @@ def run_ablation(arguments: argparse.Namespace) -> int:
     def paint(picture: Tensor, guidance: Guidance, strength: float) -> Tensor:
         sampling = Sampling(strength, steps=arguments.steps, working_size=arguments.working_size)
         with progress_bar(f"strength {strength:.2f}") as progress:
-            return restyle(picture, guidance, prior, sampling, progress).pictures
+            return restyler(guidance, prior, sampling)(picture, progress)
 
     for source, prompt in zip(sources, prompts, strict=True):
         targets = {name: arguments.out / name / f"{source.name}.png" for name in VARIANTS}

@@ -2,19 +2,17 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-
-from torch import Tensor
 
 from ..imaging.files import picture_format, read_picture, write_picture
 from ..imaging.masks import read_mask
 from ..imaging.pipeline import Pipeline
 from ..runtime.errors import InputError, StyleError
-from ..runtime.progress import Progress
 from .common import progress_bar
+from .controls import EVERYWHERE, Inputs
 from .folders import companions, pictures_at
 
 
@@ -22,6 +20,7 @@ class Job(NamedTuple):
     source: Path
     target: Path
     mask: Path | None
+    inputs: Inputs
     done: bool  # by an earlier run
 
 
@@ -35,7 +34,7 @@ def add_files(parser: argparse.ArgumentParser) -> None:
     existing("--resume", action="store_true", help="keep results that exist, and make the rest")
 
 
-def plan(arguments: argparse.Namespace, also_read: Iterable[Path] = ()) -> list[Job]:
+def plan(arguments: argparse.Namespace, paintings: Sequence[Path]) -> list[Job]:
     """What can be refused is refused here, before any work."""
     source, out = arguments.input, arguments.out
     if source.is_dir():
@@ -54,16 +53,23 @@ def plan(arguments: argparse.Namespace, also_read: Iterable[Path] = ()) -> list[
         masks = companions(sources, arguments.mask, "mask")
         if not arguments.mask.is_dir():
             read_mask(arguments.mask)
-    inputs = {_identity(path) for path in (*sources, *masks, *also_read) if path}
+    styles = [companions(sources, place, "painting") for place in paintings]
+    regions = [companions(sources, place, "region") for place in arguments.regions]
+    inputs = [
+        Inputs(*(tuple(files[i] for files in kind) for kind in (styles, regions)))
+        for i in range(len(sources))
+    ]
+    read = {*sources, *masks, *(path for files in (*styles, *regions) for path in files)}
+    identities = {_identity(path) for path in read if path and path != EVERYWHERE}
     for target in (target for target in targets if target.exists()):
-        if _identity(target) in inputs:
+        if _identity(target) in identities:
             raise InputError(f"{target} is an input, and inputs are never overwritten")
         if not (arguments.overwrite or arguments.resume):
             raise InputError(
                 f"{target} exists already: choose another name, or add --overwrite or --resume"
             )
     done = [arguments.resume and target.exists() for target in targets]
-    return list(map(Job, sources, targets, masks, done))
+    return list(map(Job, sources, targets, masks, inputs, done))
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -71,24 +77,23 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-def run_jobs(
-    jobs: Sequence[Job], pipelines: Sequence[Pipeline], paint: Callable[[Tensor, Progress], Tensor]
-) -> int:
-    """`paint` each picture with `pipelines`, the last of which gives the result."""
+def run_jobs(jobs: Sequence[Job], build: Callable[[Inputs], Pipeline]) -> int:
+    """Paint each picture with the pipeline for its inputs. Returns the exit status."""
+    pipeline, inputs, failures = build(jobs[0].inputs), jobs[0].inputs, 0
     jobs[0].target.parent.mkdir(parents=True, exist_ok=True)
-    failures = 0
     for job, following in zip(jobs, [*jobs[1:], None], strict=True):
         if job.done and (following is None or following.done):
             continue
         try:
             picture, mask = read_picture(job.source), read_mask(job.mask) if job.mask else None
-            for pipeline in pipelines:
-                pipeline.controls = replace(pipeline.controls, mask=mask)
+            if job.inputs != inputs:
+                pipeline, inputs = replace(build(job.inputs), last=pipeline.last), job.inputs
+            pipeline.controls = replace(pipeline.controls, mask=mask)
             if job.done:
-                pipelines[-1].remember(picture, read_picture(job.target))
+                pipeline.resume(picture, read_picture(job.target))
                 continue
             with progress_bar(job.source.name) as progress:
-                write_picture(paint(picture, progress), job.target)
+                write_picture(pipeline(picture, progress), job.target)
             print(job.target)
         except StyleError as error:
             print(f"geodesic-style: {job.source.name} failed: {error}", file=sys.stderr)

@@ -3,19 +3,31 @@
 import argparse
 from pathlib import Path
 
-from ..backbones.clip import load_clip
-from ..backbones.vgg import load_vgg
-from ..fagstyle.guidance import Prompt, text_guidance
-from ..fagstyle.priors import BUILT_IN, load_prior
-from ..fagstyle.prompts import check_prompts
-from ..fagstyle.restyle import restyler
-from ..fagstyle.sampling import MODES, Sampling, default_steps
-from ..imaging.files import read_picture
-from ..imaging.references import Reference
-from ..runtime.devices import choose_device
+from ..api import Prompt, Terms, from_text
+from ..fagstyle.losses.self_correlation import DETAILS
+from ..fagstyle.priors import BUILT_IN
+from ..fagstyle.sampling import MODES, Sampling
+from ..fagstyle.tuning import FAST
+from ..imaging.pipeline import Pipeline
 from .common import add_clip, add_device, add_vgg
-from .controls import add_controls, controls_of, mix_of, region_files
+from .controls import Inputs, add_controls, controls_of, mix_of
 from .jobs import add_files, plan, run_jobs
+
+TERMS = {
+    "source_prompt": (str, "what the picture is now"),
+    "match_weight": (float, "how much each window should look like the prompt"),
+    "direction_weight": (float, "how much each window should change as the prompts differ"),
+    "palette": (float, "how far to start from the prompt's colours, 0 to 1"),
+    "across": (int, "windows across the short side; fewer draw larger strokes"),
+    "per_step": (int, "windows looked at in each step"),
+    "samples": (int, "blends of the windows in each step"),
+    "concentration": (float, "low blends a few windows at a time, and high all"),
+    "layout_weight": (float, "of the pre-shape self-correlation, which holds the layout"),
+    "layout_detail": (str, f"the shapes that it holds: {', '.join(DETAILS)}"),
+    "zecon_weight": (float, "keeps each place recognisable"),
+    "vgg_weight": (float, "keeps edges and small shapes"),
+    "pixel_weight": (float, "keeps tones and colours"),
+}
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -34,7 +46,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--strength", type=float, default=defaults.strength, help="0 to 3, default %(default)s")
     add("--seed", type=int, default=defaults.seed, help="default %(default)s")
     add("--fast", action="store_true", help="fewer steps and windows: a third of the time")
-    add("--steps", type=int, help=f"default {defaults.steps}, or {default_steps(True)} if --fast")
+    add("--steps", type=int, help=f"default {defaults.steps}, or {FAST.steps} if --fast")
     add("--mode", choices=MODES, default=defaults.mode, help="auto is paper for an ADM prior")
     add("--working-size", type=int, default=0, metavar="PX", help="automatic by default")
     add("--prior", type=Path, default=BUILT_IN, metavar="FILE", help="the built-in one by default")
@@ -42,28 +54,24 @@ def register(commands: argparse._SubParsersAction) -> None:
     add_vgg(parser)
     add_controls(parser)
     add_device(parser)
+    add = parser.add_argument_group("the loss nodes' settings; a weight of 1 is tuned").add_argument
+    for name, default in Terms()._asdict().items():
+        kind, meaning = TERMS[name]
+        add(f"--{name.replace('_', '-')}", type=kind, default=default, metavar="X", help=meaning)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    steps = default_steps(arguments.fast) if arguments.steps is None else arguments.steps
-    sampling = Sampling(
-        arguments.strength, arguments.seed, steps, arguments.mode, arguments.working_size
-    )
-    controls, texts = controls_of(arguments), [arguments.prompt, *arguments.also]
-    for text in texts:
-        check_prompts(text, negative=arguments.negative)
-    mix = mix_of(arguments, len(texts) + len(arguments.reference))
-    prompts = [Prompt(text, *share) for text, share in zip(texts, mix, strict=False)]
-    style = [
-        Reference(read_picture(path), weight, region=region)
-        for path, (weight, region) in zip(arguments.reference, mix[len(texts) :], strict=True)
-    ]
-    device = choose_device(arguments.device)
-    jobs = plan(arguments, [*arguments.reference, *region_files(arguments)])
-    prior = load_prior(arguments.prior).to(device)
-    models = load_clip(arguments.clip).to(device), load_vgg(arguments.vgg).to(device)
-    paper = sampling.is_paper(prior)
-    guidance = text_guidance(prompts, *models, paper, arguments.negative, style, arguments.fast)
-    pipeline = restyler(guidance, prior, sampling, controls)
-    return run_jobs(jobs, [pipeline], pipeline)
+    names = "strength", "seed", "negative", "fast", "steps", "mode", "working_size"
+    options = {
+        name: getattr(arguments, name) for name in (*names, "prior", "clip", "vgg", "device")
+    }
+    terms = Terms(**{name: getattr(arguments, name) for name in TERMS})
+    texts, controls = [arguments.prompt, *arguments.also], controls_of(arguments)
+
+    def build(inputs: Inputs) -> Pipeline:
+        mix, style = mix_of(arguments, inputs, len(texts))
+        prompts = [Prompt(text, *share) for text, share in zip(texts, mix, strict=True)]
+        return from_text(prompts, style=style, controls=controls, terms=terms, **options)
+
+    return run_jobs(plan(arguments, arguments.reference), build)

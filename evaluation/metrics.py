@@ -6,7 +6,6 @@ from statistics import fmean
 import torch
 import torch.nn.functional as F
 from einops import rearrange
-from skimage.metrics import structural_similarity
 from torch import Tensor
 
 from ..backbones.clip import SIDE, Clip
@@ -17,6 +16,7 @@ from ..imaging.sizes import Size, require_same_shape, resize, size_of, with_mean
 from ..runtime.progress import Progress, quiet
 
 Scores = dict[str, float]
+JUDGE = "ViT-B-16"  # ViT-B-32 guides, and so flatters
 SMALL, LARGE = 256, 512  # the sides that FAGStyle and SCIN were scored at
 MOST_PSNR = 100  # for equal pictures, since JSON has no infinity
 
@@ -29,12 +29,20 @@ def _cosine(a: Tensor, b: Tensor) -> float:
     return float(F.cosine_similarity(a.flatten(), b.flatten(), dim=0))
 
 
+def ssim(a: Tensor, b: Tensor, window: int = 7) -> Tensor:
+    """Of two pictures [C, H, W] in 0..1, by scikit-image's conventions (Wang et al. 2004)."""
+    products = torch.stack([a, b, a * a + b * b, a * b]).double()
+    first, second, squares, both = F.avg_pool2d(products, window, stride=1)
+    means, power, unbiased = first * second, first**2 + second**2, window**2 / (window**2 - 1)
+    contrast = (2 * unbiased * (both - means) + 0.03**2) / (unbiased * (squares - power) + 0.03**2)
+    return ((2 * means + 0.01**2) / (power + 0.01**2) * contrast).mean()
+
+
 def structure(result: Tensor, original: Tensor) -> Scores:
     size = with_mean_side(size_of(original), SMALL)
     ours, theirs = (_at(picture, size)[0].cpu() for picture in (result, original))
-    ssim = structural_similarity(ours.numpy(), theirs.numpy(), channel_axis=0, data_range=1)
     psnr = -10 * F.mse_loss(ours, theirs).log10()
-    return {"PSNR": min(float(psnr), MOST_PSNR), "SSIM": float(ssim)}
+    return {"PSNR": min(float(psnr), MOST_PSNR), "SSIM": float(ssim(ours, theirs))}
 
 
 @torch.no_grad()

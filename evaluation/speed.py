@@ -7,19 +7,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ..api import from_painting, from_text
 from ..backbones.clip import SIDE, load_clip
 from ..backbones.vgg import Vgg, load_vgg
 from ..fagstyle.geometry import curve, dirichlet, project, surface
-from ..fagstyle.guidance import text_guidance
-from ..fagstyle.priors import load_prior
-from ..fagstyle.restyle import restyle
-from ..fagstyle.sampling import Sampling, default_steps
 from ..imaging.examples import example
 from ..imaging.references import Reference
 from ..imaging.sizes import resize
 from ..runtime.devices import mixed_precision
 from ..scin_transfer.refine import refiner
-from ..scin_transfer.stylize import stylizer
 from ..scin_transfer.weights import load_scin
 
 MIRROR = [(512, 256), (256, 256), (256, 256), (256, 128), (128, 128), (128, 64), (64, 64), (64, 3)]
@@ -91,12 +87,12 @@ def _adain(vgg: Vgg, photo: Tensor, painting: Tensor) -> Callable[[], None]:
 
 def time_scin(device: torch.device) -> Iterator[Ratio]:
     vgg, network, (photo, painting) = load_vgg().to(device), load_scin().to(device), _pair()
-    ready = stylizer([Reference(painting)], network, vgg)
+    ready = from_painting(painting, model=network, vgg=vgg)
     adain, whole, encoded = _shortest(
         device,
         3,
         _adain(vgg, photo.to(device), painting.to(device)),
-        lambda: stylizer([Reference(painting)], network, vgg)(photo),
+        lambda: from_painting(painting, model=network, vgg=vgg)(photo),
         lambda: ready(photo),
     )
     yield Ratio("SCIN", whole, "AdaIN", adain)
@@ -105,7 +101,7 @@ def time_scin(device: torch.device) -> Iterator[Ratio]:
 
 def time_refinement(device: torch.device) -> Iterator[Ratio]:
     vgg, (photo, painting) = load_vgg().to(device), _pair()
-    draft = stylizer([Reference(painting)], load_scin().to(device), vgg)(photo)
+    draft = from_painting(painting, vgg=vgg)(photo)
     leaf = photo.to(device).clone().requires_grad_()
     (one,) = _shortest(device, 3, lambda: vgg.features(leaf).sum().backward())
     refine = refiner([Reference(painting)], vgg)
@@ -114,13 +110,12 @@ def time_refinement(device: torch.device) -> Iterator[Ratio]:
 
 
 def time_text(device: torch.device) -> Iterator[Ratio]:
-    clip, vgg, prior = load_clip().to(device), load_vgg().to(device), load_prior().to(device)
+    clip, vgg = load_clip().to(device), load_vgg().to(device)
     views = torch.rand(18, 3, SIDE, SIDE, device=device, requires_grad=True)
     (one,) = _shortest(device, 3, lambda: clip.net.encode_image(views).sum().backward())
 
     def run(fast: bool) -> None:
-        guidance = text_guidance("Mosaic", clip, vgg, fast=fast)
-        restyle(example("astronaut"), guidance, prior, Sampling(steps=default_steps(fast)))
+        from_text("Mosaic", fast=fast, clip=clip, vgg=vgg)(example("astronaut"))
 
     fast, default = _shortest(device, 1, lambda: run(True), lambda: run(False))
     yield Ratio("text", default, "25 CLIP passes of 18 views", 25 * one)

@@ -11,7 +11,7 @@ EPSILON = 1e-6
 
 
 def project(features: Tensor) -> Tensor:
-    """Read consecutive pairs as points, centre them and scale to unit norm. [..., D] -> same."""
+    """Eq. 7, 8: read consecutive pairs of [..., D] as points, centre them, scale to unit norm."""
     points = features.unflatten(-1, (-1, 2))
     return F.normalize((points - points.mean(-2, keepdim=True)).flatten(-2), dim=-1)
 
@@ -25,7 +25,7 @@ def distance(a: Tensor, b: Tensor) -> Tensor:
 
 
 def curve(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
-    """The point `fraction` [...] of the way along the arc between unit vectors [..., D]."""
+    """Eq. 9: the point `fraction` [...] of the way along the arc between unit vectors [..., D]."""
     # Opposite points have no single arc; the clamp keeps them, and equal points, finite.
     angle = distance(start, end).clamp(EPSILON, math.pi - 1e-3)[..., None]
     along = angle * fraction[..., None]
@@ -33,7 +33,7 @@ def curve(start: Tensor, end: Tensor, fraction: Tensor) -> Tensor:
 
 
 def surface(preshapes: Tensor, weights: Tensor) -> Tensor:
-    """One point of the surface through `preshapes` [N, D] for each row of `weights` [M, N].
+    """Eq. 13, 14: a point of the surface through `preshapes` [N, D] for each of `weights` [M, N].
 
     It is a chain of `curve`s. Each point on the way is a mix of the preshapes, so the chain runs
     on the N shares of that mix, and for all M rows together. Returns [M, D].

@@ -1,10 +1,9 @@
 """A chain of losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
 from torch import Tensor, nn
 
 from ..backbones.clip import Clip
@@ -20,9 +19,8 @@ from .losses.regional import Regional
 from .losses.self_correlation import SelfCorrelationLoss
 from .losses.style import StyleLoss
 from .prompts import SOURCE_PROMPT
+from .tuning import TUNED, Tuning
 from .windows import Surface, Windows
-
-FAST_WINDOWS, PAPER_WINDOWS = Windows(across=5, per_step=3), Windows(per_step=49)
 
 
 @dataclass(frozen=True)
@@ -84,17 +82,18 @@ class Guidance:
         """How far the chain asks to leave the photo: 0 if it only holds on to it, at most 1."""
         return min(1, sum(loss.style_weight for loss in self.losses))
 
+    @property
+    def style_share(self) -> float:
+        """What each style's weight counts for: a mix weighs no more than one style at 1 does."""
+        weights = [loss.style_weight for loss in self.pulling.losses]
+        return 1 / max(1, sum(weights)) if len(weights) > 1 else 1
+
     def grade(self, source: Tensor, index: int) -> Grade:
         """The styles' palettes, by their weights."""
         styles = self.pulling.losses
         total = max(1, sum(loss.style_weight for loss in styles))
         grades = [loss.grade(source, index) or Grade() for loss in styles]
         return Grade.mixed(grades, [loss.style_weight / total for loss in styles])
-
-    def delicate(self, source: Tensor) -> Tensor:
-        """The first map of delicate places that the chain offers."""
-        maps = (loss.delicate(source) for loss in self.in_order())
-        return next((each for each in maps if each is not None), torch.zeros_like(source[:, :1]))
 
 
 class Prompt(NamedTuple):
@@ -103,22 +102,40 @@ class Prompt(NamedTuple):
     region: Tensor | None = None
 
 
+class Terms(NamedTuple):
+    """The settings of the loss nodes. Where one is None, the `Tuning` decides."""
+
+    source_prompt: str = SOURCE_PROMPT
+    match_weight: float = 1.0
+    direction_weight: float = 1.0
+    palette: float = 1.0
+    across: int | None = None
+    per_step: int | None = None
+    samples: int = Surface.samples
+    concentration: float = Surface.concentration
+    layout_weight: float = 1.0
+    layout_detail: str | None = None
+    zecon_weight: float = 1.0
+    vgg_weight: float = 1.0
+    pixel_weight: float = 1.0
+
+
 def text_guidance(
     prompts: str | Sequence[Prompt],
     clip: Clip,
     vgg: Vgg,
-    paper: bool = False,
+    tuning: Tuning = TUNED,
     negative: str = "",
     style: Style = (),
-    fast: bool = False,
+    terms: Terms = Terms(),
 ) -> Guidance:
-    """Every term of the method at its default weight, for prompts and any reference pictures.
+    """Every term of the method, for prompts and any reference pictures.
 
     In each region the styles share the weight that one prompt has alone.
     """
-    windows = FAST_WINDOWS if fast else PAPER_WINDOWS if paper else Windows()
-    windows = replace(windows, surface=Surface())
-    structure = SelfCorrelationLoss(detail="fine") if paper else SelfCorrelationLoss()
+    across = tuning.windows.across if terms.across is None else terms.across
+    per_step = tuning.windows.per_step if terms.per_step is None else terms.per_step
+    windows = Windows(across, per_step, surface=Surface(terms.samples, terms.concentration))
     prompts = [Prompt(prompts)] if isinstance(prompts, str) else prompts
     everything: list[Prompt | Reference] = [*prompts, *style]
     guidance = Guidance()
@@ -127,10 +144,16 @@ def text_guidance(
             require_range("a style's weight", each.weight, 0, MAX_WEIGHT)
         total = sum(each.weight for each in styles) or 1
         for text, weight, _ in (each for each in styles if isinstance(each, Prompt)):
-            share = weight / total
-            loss = StyleLoss(clip, text, windows, SOURCE_PROMPT, share, share, negative=negative)
+            weights = terms.match_weight * weight / total, terms.direction_weight * weight / total
+            loss = StyleLoss(
+                clip, text, windows, terms.source_prompt, *weights, terms.palette, negative
+            )
             guidance = guidance.plus(loss, region)
         if references := [each for each in styles if isinstance(each, Reference) and each.weight]:
             share = sum(each.weight for each in references) / total
             guidance = guidance.plus_style(references, vgg, share)
-    return guidance.plus(structure).plus(ContentLoss(vgg))
+    layout = SelfCorrelationLoss(
+        terms.layout_weight, terms.layout_detail or tuning.correlation_detail
+    )
+    content = ContentLoss(vgg, terms.zecon_weight, terms.vgg_weight, terms.pixel_weight)
+    return guidance.plus(layout).plus(content)

@@ -1,123 +1,138 @@
-"""One frame under one guidance chain: the sampler's run, then finer strokes tile by tile."""
+"""One frame under one guidance chain, by either sampler."""
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from ..backbones import clip
+from ..imaging.controls import Controls
 from ..imaging.pipeline import Frame
 from ..imaging.scales import coarse_to_fine
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of, with_mean_side
 from ..imaging.tiles import Box, boxes, stitch
-from ..runtime.progress import ticker
+from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import derive_seed, stream
 from .guidance import Guidance
+from .losses.base import Run
 from .objective import History, Objective, require_finite
 from .priors.base import Prior
 from .samplers import anchored, paper
 from .sampling import Sampling
+from .tuning import PAPER, TUNED, Tuning
 
-RESTRAINT = 0.5  # the share of the strength that delicate places are spared
 TAIL = 0.4  # the share of the steps that a finer scale takes, or a frame that starts from the last
 HEAD_START = 0.8  # of the last frame's change; with all of it, the style would pile up
 DETAIL_TILE, DETAIL_OVERLAP = 512, 32
 DETAIL_STROKE = 2.0  # windows of half a tile, which CLIP sees at about their own size
 DETAIL_STRENGTH = 1.5
-Tick = Callable[[Tensor], None]
+DETAIL = replace(TUNED, wide_views={})
 
 
 @dataclass(frozen=True)
-class Painter:
+class _Guided:
     guidance: Guidance
     prior: Prior
     sampling: Sampling
-    record: Callable[[int, History], None]
-
-    def __call__(self, frame: Frame, tile: int) -> Tensor:
-        sizes = self.sampling.sizes(size_of(frame.picture), self.prior, frame.stroke_size, tile)
-        method = self._paper if self.sampling.is_paper(self.prior) else self._anchored
-        return method(frame, sizes, tile)
+    record: Callable[[History], None]
 
     @property
-    def _device(self) -> torch.device:
-        return next(self.prior.parameters()).device
+    def models(self) -> list[nn.Module]:
+        return [self.prior, *self.guidance.models]
 
-    def _objective(self, frame: Frame, size: Size, paper: bool) -> Objective:
-        seed, where = self.sampling.seed, (frame.index, frame.stroke_size)
-        objective = Objective(self.guidance, self.prior, size, paper, seed, *where)
-        self.record(frame.index, objective.history)
+    def working_memory(self, size: Size, controls: Controls) -> int:
+        first = self.sampling.sizes(size, self.prior, controls.stroke_size)[0]
+        return clip.WORKING_MEMORY + math.prod(first) * self.prior.bytes_per_pixel
+
+    def _sizes(self, frame: Frame, tile: int) -> list[Size]:
+        size = size_of(frame.picture)
+        return self.sampling.sizes(size, self.prior, frame.controls.stroke_size, tile)
+
+    def _near(self, tensor: Tensor) -> Tensor:
+        return tensor.to(next(self.prior.parameters()).device)
+
+    def _objective(self, frame: Frame, size: Size, tuning: Tuning) -> Objective:
+        run = Run(size, tuning, self.sampling.seed, frame.index, frame.controls.stroke_size)
+        objective = Objective(self.guidance, self.prior, run)
+        self.record(objective.history)
         return objective
 
-    def _paper(self, frame: Frame, sizes: list[Size], tile: int) -> Tensor:
-        strength, steps = self.sampling.strength, self.sampling.steps
-        tick, random = ticker(frame.progress, 2 * steps - 1), stream(self.sampling.seed, "sampler")
+
+class PaperMethod(_Guided):
+    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
+        sampling, sizes = self.sampling, self._sizes(frame, tile)
+        rising, random = paper.timesteps(sampling.steps), stream(sampling.seed, "sampler")
 
         def paint(scale: int, picture: Tensor) -> Tensor:
-            source, objective = picture.to(self._device), self._objective(frame, sizes[0], True)
-            run = paper.sample(self.prior, source * 2 - 1, objective, strength, steps, random)
-            return _last(run, tick)
+            source, objective = self._near(picture) * 2 - 1, self._objective(frame, sizes[0], PAPER)
+            run = paper.sample(self.prior, source, objective, rising, sampling.strength, random)
+            return _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
 
         return coarse_to_fine(frame.picture, sizes, paint)
 
-    def _anchored(self, frame: Frame, sizes: list[Size], tile: int) -> Tensor:
+
+class TextMethod(_Guided):
+    """The anchored sampler on the whole picture, then finer strokes tile by tile."""
+
+    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         guidance, prior, sampling = self.guidance, self.prior, self.sampling
-        small = resize(frame.picture, sizes[0]).clamp(0, 1).to(self._device)
+        sizes = self._sizes(frame, tile)
+        small = self._near(resize(frame.picture, sizes[0]).clamp(0, 1))
         grade = guidance.grade(small, frame.index).scaled(min(sampling.strength, 1))
-        pressure = sampling.strength * (1 - RESTRAINT * guidance.delicate(small))
+        pressure = torch.full_like(small[:, :1], sampling.strength)
+        if frame.likeness is not None:
+            pressure = pressure * (1 - resize(self._near(frame.likeness), sizes[0], "bilinear"))
         colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
-        first = _plan(sampling.steps, 1 if frame.carried is None else TAIL)
-        finer = _plan(max(2, sampling.steps // 2), TAIL)
+        finer_steps = max(2, sampling.steps // 2)
+        first = anchored.timesteps(sampling.steps, 1 if frame.previous is None else TAIL)
+        finer = anchored.timesteps(finer_steps, TAIL)
         tiles = [boxes(size, min(tile, DETAIL_TILE), DETAIL_OVERLAP) for size in sizes[1:]]
-        tick = ticker(frame.progress, first.taken + finer.taken * sum(map(len, tiles)))
+        tick = ticker(progress, len(first) + len(finer) * sum(map(len, tiles)))
 
         def whole(picture: Tensor) -> Tensor:
-            style_weight = min(sampling.strength, 1) * guidance.style_weight
-            start = anchored.simplify(prior, picture.to(self._device) * 2 - 1, style_weight)
-            change = None
-            if frame.carried is not None:
-                carried, trust = (resize(x, sizes[0]).to(start) for x in frame.carried)
+            amount = min(sampling.strength, 1) * guidance.style_weight
+            start, change = anchored.simplify(prior, self._near(picture) * 2 - 1, amount), None
+            if frame.previous is not None:
+                carried, trust = (self._near(resize(x, sizes[0])) for x in frame.previous)
                 change = HEAD_START * trust * (carried * 2 - 1 - start)
-            objective = self._objective(frame, self._coarse(sizes[0], frame.stroke_size), False)
+            objective = self._objective(frame, self._coarse(sizes[0], frame.controls), TUNED)
+            step = anchored.Stroke(pressure, sampling.steps, colour)
             random = stream(sampling.seed, "sampler")
-            run = anchored.sample(prior, start, objective, pressure, first, random, colour, change)
-            return _last(run, tick)
+            return _last(
+                anchored.sample(prior, start, objective, first, step, random, change), tick
+            )
 
         def part(picture: Tensor, strength: Tensor, box: Box) -> Tensor:
             size = scaled(size_of(picture[box]), 1, prior.side_multiple)
-            source = resize(picture[box], size).to(self._device)
+            source = self._near(resize(picture[box], size))
             seed = derive_seed(sampling.seed, size_of(picture), box[1].start, box[2].start)
-            where = (frame.index, DETAIL_STROKE)
-            objective = Objective(guidance.pulling, prior, size, False, seed, *where, detail=True)
-            start, random = anchored.simplify(prior, source * 2 - 1, 1), stream(seed, "sampler")
-            push = DETAIL_STRENGTH * strength[box].to(source)
-            run = anchored.sample(prior, start, objective, push, finer, random, colour)
-            change = resize(_last(run, tick) - source.cpu(), size_of(picture[box]))
-            return picture[box] + change
+            run = Run(size, DETAIL, seed, frame.index, DETAIL_STROKE, detail=True)
+            objective, random = Objective(guidance.pulling, prior, run), stream(seed, "sampler")
+            start = anchored.simplify(prior, source * 2 - 1, 1)
+            step = anchored.Stroke(DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour)
+            painted = _last(anchored.sample(prior, start, objective, finer, step, random), tick)
+            return picture[box] + resize((painted - source).to(picture), size_of(picture[box]))
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             if scale == 0:
-                return whole(picture)
-            strength = resize(pressure.cpu(), size_of(picture), "bilinear")
+                return whole(picture).to(picture)
+            strength = resize(pressure.to(picture), size_of(picture), "bilinear")
             return stitch(tiles[scale - 1], (part(picture, strength, b) for b in tiles[scale - 1]))
 
         return coarse_to_fine(grade(frame.picture), sizes, paint)
 
-    def _coarse(self, size: Size, stroke_size: float) -> Size:
+    def _coarse(self, size: Size, controls: Controls) -> Size:
         """The size at which a large picture gets its large shapes."""
-        least = self.prior.working_sizes[0] / stroke_size
+        least = self.prior.working_sizes[0] / controls.stroke_size
         large = mean_side(size) > 1.1 * least
         return with_mean_side(size, least, self.prior.side_multiple) if large else size
 
 
-def _plan(steps: int, share: float) -> anchored.Plan:
-    return anchored.Plan(steps, taken=max(2, math.ceil(share * steps)))
-
-
-def _last(estimates: Iterator[Tensor], tick: Tick) -> Tensor:
-    """Run a sampler to its end. The result is in 0..1, on the CPU."""
+def _last(estimates: Iterator[Tensor], tick: Callable[[Tensor], None]) -> Tensor:
+    """Run a sampler to its end. The result is in 0..1."""
     for estimate in estimates:
         tick(picture := estimate / 2 + 0.5)
     require_finite(picture, "the picture that the prior predicts")
-    return picture.cpu()
+    return picture

@@ -5,56 +5,44 @@ import math
 import torch
 from torch import Tensor
 
-from ..imaging.sizes import Size
 from ..runtime.devices import to_device
 from ..runtime.errors import NonFiniteError
 from ..runtime.seeds import stream
 from .guidance import Guidance
-from .losses.base import Run, Term, View, Weight
+from .losses.base import Run, Term, View
 from .priors.base import Prior
 
-RANGE = Weight(tuned=5.0, paper=50)
 History = dict[str, list[float]]  # each term's unweighted value at each step
 
 
 class Objective:
-    def __init__(
-        self,
-        guidance: Guidance,
-        prior: Prior,
-        size: Size,
-        paper: bool,
-        seed: int,
-        index: int = 0,
-        stroke_size: float = 1.0,
-        detail: bool = False,
-    ) -> None:
-        self.prior, self.size = prior, size
+    def __init__(self, guidance: Guidance, prior: Prior, run: Run) -> None:
+        self.prior, self.size, self.tuning = prior, run.size, run.tuning
         self.history: History = {}
-        self._range_weight = RANGE.paper if paper else RANGE.tuned
         self._links = []
         losses = guidance.in_order()
         for i, loss in enumerate(losses):
             title = loss.identity[0]
             earlier = sum(other.identity[0] == title for other in losses[:i])
-            run = Run(size, paper, stream(seed, title, earlier), index, stroke_size, detail)
-            self._links.append((f" {earlier + 1}" if earlier else "", loss.start(run)))
+            evaluate = loss.start(run, stream(run.seed, title, earlier))
+            share = guidance.style_share if loss.pulls else 1
+            self._links.append((f" {earlier + 1}" if earlier else "", evaluate, share))
 
     def view(self, picture: Tensor) -> View:
         return View(picture, self.prior, self.size)
 
     @torch.enable_grad()
     def gradient(self, picture: Tensor, source: View | None) -> Tensor:
-        """The gradient of the weighted sum of all terms at `picture` [1, 3, H, W] in -1..1."""
+        """The gradient of L_total (Eq. 6), the weighted sum, at `picture` [1, 3, H, W] in -1..1."""
         picture = picture.detach().requires_grad_()
         result = self.view(picture)
         terms = {
-            name + suffix: term
-            for suffix, evaluate in self._links
+            name + suffix: Term(term.value, share * term.weight)
+            for suffix, evaluate, share in self._links
             for name, term in evaluate(result, source).items()
         }
         excess = (picture - picture.clamp(-1, 1)).square().mean()
-        terms["range"] = Term(excess, self._range_weight)
+        terms["range"] = Term(excess, self.tuning.range)
 
         values = torch.stack([term.value for term in terms.values()])
         total = values @ to_device([term.weight for term in terms.values()], values)

@@ -60,15 +60,19 @@ def grade_for(clip: Clip, prompt: str, source: Tensor) -> Grade:
 
 def grade_towards(reference: Sample, source: Tensor) -> Grade:
     """The grade that gives `source` the lightness, cast and colourfulness of `reference`."""
-    ours, theirs = (
-        tokens(torch.cat(split(picture), dim=1), visible)[0].cpu()
-        for picture, visible in ((source, None), reference)
-    )
-    exposure = theirs[:, 0].mean().logit(0.05) - ours[:, 0].mean().logit(0.05)
-    spreads = [colours[:, 1:].var(0, correction=0).sum().sqrt() for colours in (ours, theirs)]
-    saturation = min(float(spreads[1] / (spreads[0] + 0.01)), MOST_SATURATION)
-    warm, green = (theirs[:, 1:].mean(0) - saturation * ours[:, 1:].mean(0)).tolist()
+    ours, theirs = _mean_and_spread(source, None), _mean_and_spread(*reference)
+    exposure = theirs[0].logit(0.05) - ours[0].logit(0.05)
+    saturation = min(float(theirs[3] / (ours[3] + 0.01)), MOST_SATURATION)
+    warm, green = (theirs[1:3] - saturation * ours[1:3]).tolist()
     return Grade(float(exposure), saturation, (warm, green))
+
+
+def _mean_and_spread(picture: Tensor, visible: Tensor | None) -> Tensor:
+    """Mean lightness, mean chroma (two numbers) and the spread of chroma."""
+    colours = tokens(torch.cat(split(picture), dim=1), visible)[0]
+    return torch.cat(
+        [colours.mean(0), colours[:, 1:].var(0, correction=0).sum().sqrt()[None]]
+    ).cpu()
 
 
 def _grade(shift: Tensor, own: Tensor) -> Grade:

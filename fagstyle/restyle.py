@@ -1,31 +1,22 @@
-"""Pictures of any size in, the same pictures restyled out: the door that every caller uses."""
+"""The pipeline that restyles under a guidance chain."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from torch import Tensor
 
-from ..backbones import clip
 from ..imaging.controls import Controls
-from ..imaging.pipeline import Layer, Pipeline
-from ..imaging.sizes import Size
-from ..runtime.progress import Progress, quiet
+from ..imaging.pipeline import Layer, Pipeline, Stage
+from ..imaging.sizes import resize, size_of
+from .faces import face_map
 from .guidance import Guidance
-from .method import Painter
+from .losses.style import StyleLoss
+from .method import PaperMethod, TextMethod
 from .objective import History
 from .priors.base import Prior
 from .sampling import Sampling
 
-
-class Restyled(NamedTuple):
-    pictures: Tensor
-    histories: list[History]  # one for each frame
-
-
-def working_memory(size: Size, prior: Prior, sampling: Sampling, controls: Controls) -> int:
-    """The bytes that a step needs on the device, beside the weights."""
-    height, width = sampling.sizes(size, prior, controls.stroke_size)[0]
-    return clip.WORKING_MEMORY + height * width * prior.bytes_per_pixel
+METHODS: dict[str, type[TextMethod | PaperMethod]] = {"anchored": TextMethod, "paper": PaperMethod}
+FACE_LIKENESS = 0.5
 
 
 def restyler(
@@ -33,30 +24,21 @@ def restyler(
     prior: Prior,
     sampling: Sampling = Sampling(),
     controls: Controls = Controls(),
-    record: Callable[[int, History], None] = lambda index, history: None,
+    record: Callable[[History], None] = lambda history: None,
 ) -> Pipeline:
-    """A function from pictures to restyled ones. All models must be on the prior's device."""
-    layers = [
-        Layer(Painter(chain, prior, sampling, record), region, weight)
-        for chain, region, weight in guidance.by_region()
-    ]
-    models = (prior, *guidance.models)
-    return Pipeline(layers if sampling.strength else [], controls, models, guidance.batches)
+    """A function from pictures to restyled ones. All models must be on the prior's device.
 
+    `record` is given the losses of each frame and region, which fill as the steps go.
+    """
+    method, chains = METHODS[sampling.mode_for(prior)], guidance.by_region()
+    layers = [Layer(method(chain, prior, sampling, record), r, w) for chain, r, w in chains]
+    words = [x for chain, *_ in chains for x in chain.pulling.losses if isinstance(x, StyleLoss)]
 
-def restyle(
-    pictures: Tensor,
-    guidance: Guidance,
-    prior: Prior,
-    sampling: Sampling = Sampling(),
-    progress: Progress = quiet,
-    controls: Controls = Controls(),
-) -> Restyled:
-    """One call of a `restyler`, with the losses of each frame's first region."""
-    histories: dict[int, History] = {}
+    def faces(photo: Tensor) -> Tensor | None:
+        if not words or method is PaperMethod:
+            return None
+        size = sampling.sizes(size_of(photo), prior, controls.stroke_size)[0]
+        small = resize(photo, size).clamp(0, 1).to(next(prior.parameters()))
+        return FACE_LIKENESS * face_map(words[0].clip, small, words[0].windows.across)
 
-    def record(index: int, history: History) -> None:
-        histories.setdefault(index, history)
-
-    results = restyler(guidance, prior, sampling, controls, record)(pictures, progress)
-    return Restyled(results, [histories.get(index, {}) for index in range(len(results))])
+    return Pipeline([Stage(layers if sampling.strength else [])], controls, guidance.batches, faces)

@@ -8,24 +8,20 @@ from ..runtime.errors import InputError, require_range
 from ..runtime.memory import TILES
 from ..runtime.seeds import MAX_SEED
 from .priors.base import Prior
-from .samplers.anchored import TUNED_STEPS
+from .tuning import MODES as TUNINGS
+from .tuning import TUNED
 
-MODES = ("auto", "anchored", "paper")
+MODES = ("auto", *TUNINGS)
 MAX_STRENGTH = 3.0
 MIN_STEPS, MAX_STEPS = 2, 400
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
-FAST_STEPS = 13
-
-
-def default_steps(fast: bool) -> int:
-    return FAST_STEPS if fast else TUNED_STEPS
 
 
 @dataclass(frozen=True)
 class Sampling:
     strength: float = 1.0
     seed: int = 0
-    steps: int = TUNED_STEPS
+    steps: int = TUNED.steps
     mode: str = "auto"
     working_size: int = 0  # the side of a square of the area to work at; 0 is automatic
 
@@ -38,8 +34,8 @@ class Sampling:
         if self.mode not in MODES:
             raise InputError(f"mode must be one of {', '.join(MODES)}, not {self.mode!r}")
 
-    def is_paper(self, prior: Prior) -> bool:
-        return (prior.default_mode if self.mode == "auto" else self.mode) == "paper"
+    def mode_for(self, prior: Prior) -> str:
+        return prior.default_mode if self.mode == "auto" else self.mode
 
     def sizes(
         self, size: Size, prior: Prior, stroke_size: float, tile: int = TILES[0]
@@ -48,9 +44,9 @@ class Sampling:
 
         The run takes the picture's own size, within the range that the prior suits.
         """
-        paper, (least, most) = self.is_paper(prior), prior.working_sizes
-        zoom = 1 if paper else stroke_size
+        scales, (least, most) = TUNINGS[self.mode_for(prior)].scales, prior.working_sizes
+        zoom = stroke_size if scales else 1
         side = self.working_size or min(max(mean_side(size), least / zoom), most / max(1, zoom))
         side = min(side, tile) if tile < TILES[0] else side  # memory is short
         first = with_mean_side(size, side, prior.side_multiple)
-        return [first] if paper or self.working_size else rising(first, size)
+        return rising(first, size) if scales and not self.working_size else [first]

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from torch import Tensor
 
 TIMESTEPS = 1000
 _ALPHA_BARS = np.cumprod(1 - np.linspace(1e-4, 0.02, TIMESTEPS))
@@ -17,6 +18,16 @@ def alpha_bar(timestep: int) -> float:
 def sigma(timestep: int) -> float:
     """Noise over signal."""
     return math.sqrt(1 / alpha_bar(timestep) - 1)
+
+
+def noised(clean: Tensor, noise: Tensor, timestep: int) -> Tensor:
+    """Eq. 1."""
+    return math.sqrt(alpha_bar(timestep)) * clean + math.sqrt(1 - alpha_bar(timestep)) * noise
+
+
+def clean_estimate(noisy: Tensor, noise: Tensor, timestep: int) -> Tensor:
+    """Eq. 3."""
+    return noisy / math.sqrt(alpha_bar(timestep)) - sigma(timestep) * noise
 
 
 def spaced(count: int, first: int = 0, last: int = TIMESTEPS - 1) -> list[int]:

@@ -10,9 +10,10 @@ from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.sizes import resize, same_shape, size_of, with_mean_side
 from ..runtime.errors import InputError, require_range
 from .guidance import Guidance
-from .losses.base import View
+from .losses.base import Run, View
 from .objective import Objective, require_finite, unit
 from .priors.base import Prior
+from .tuning import TUNED
 
 MAX_STRENGTH = 10.0
 STEP = 0.25  # at strength 1 in pure noise, as a share of a latent's deviation
@@ -83,7 +84,7 @@ class Steerer:
 
     def _start(self, index: int, picture: Tensor) -> tuple[Objective, View | None]:
         steering, size = self.steering, with_mean_side(size_of(picture), LOSS_SIDE)
-        objective = Objective(steering.guidance, steering.prior, size, False, self.seed, index)
+        objective = Objective(steering.guidance, steering.prior, Run(size, TUNED, self.seed, index))
         if steering.sources is None:
             return objective, None
         source = to_rgb(steering.sources[index % len(steering.sources)][None])

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 
 import torch
@@ -10,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..imaging.sizes import Size, resize, scaled, size_of
+from ..runtime.apple import off_apple
 from ..runtime.devices import to_device
 from ..runtime.errors import require_range
 
@@ -52,7 +54,7 @@ class Windows:
         return min(2 * short / (self.across + 1), float(min(size)))
 
     def grid(self, size: Size) -> Tensor:
-        """Squares that cover every pixel, as rows of (centre x, centre y, side) in pixels."""
+        """Eq. 10: squares that cover every pixel, as rows of (centre x, centre y, side)."""
         side = self.side(size)
         ys, xs = (
             torch.linspace(side / 2, length - side / 2, math.ceil(2 * length / side - 1 - 1e-6))
@@ -125,9 +127,8 @@ def cut(
     if enough[1] < 0.8 * picture.shape[-1]:  # sampling alone would alias
         picture = resize(picture, enough)
     # One tall grid over one picture: the backward pass then holds one gradient and not N.
-    views = F.grid_sample(
-        picture, grid.flatten(0, 1)[None], padding_mode="reflection", align_corners=False
-    )
+    sample = partial(F.grid_sample, padding_mode="reflection", align_corners=False)
+    views = off_apple(sample, picture, grid.flatten(0, 1)[None])
     return views[0].unflatten(1, (len(squares), side)).transpose(0, 1)
 
 

@@ -24,10 +24,6 @@ def to_rgb(pictures: Tensor) -> Tensor:
     return _bleed(rgb, (pictures[:, 3:] > 0).float()) if pictures.shape[1] == 4 else rgb
 
 
-def with_alpha_of(original: Tensor, rgb: Tensor) -> Tensor:
-    return torch.cat([rgb, original[:, 3:].to(rgb)], dim=1)
-
-
 def _bleed(rgb: Tensor, visible: Tensor) -> Tensor:
     """Spread the visible colours outwards, so that a cut-out's edge is no edge to the models."""
     if visible.all() or size_of(rgb) == (1, 1):

@@ -23,7 +23,7 @@ FORMATS = {
 }
 
 
-def read_picture(path: Path) -> Tensor:
+def read_picture(path: str | Path) -> Tensor:
     """The file as upright sRGB in 0..1: [1, 3, H, W], or [1, 4, H, W] if it has transparency."""
     try:
         with Image.open(path) as file:
@@ -63,9 +63,9 @@ def picture_format(path: Path, alpha: bool) -> str:
     return kind
 
 
-def write_picture(picture: Tensor, path: Path) -> None:
+def write_picture(picture: Tensor, path: str | Path) -> None:
     """Save [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before."""
-    kind = picture_format(path, alpha=picture.shape[1] == 4)
+    kind = picture_format(path := Path(path), alpha=picture.shape[1] == 4)
     options = {"quality": 95} if kind in ("JPEG", "WEBP") else {}
     with atomic_write(path) as file:
         to_pil(picture).save(file, kind, **options)

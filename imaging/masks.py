@@ -73,7 +73,7 @@ def shares(regions: Sequence[Tensor | None], weights: Sequence[float], size: Siz
     ]
 
 
-def read_mask(path: Path) -> Tensor:
+def read_mask(path: str | Path) -> Tensor:
     """A grey picture as [1, 1, H, W]. White is 1; black and transparent are 0."""
     picture = read_picture(path)
     rgb, transparent = picture[:, :3], picture.shape[1] == 4

@@ -74,7 +74,7 @@ def _resized(flow: Tensor, size: tuple[int, int]) -> Tensor:
 
 def warp(picture: Tensor, flow: Tensor, outside: str = "border") -> Tensor:
     height, width = size_of(picture)
-    x = (torch.arange(width) + 0.5 + flow[:, 0]) / width
-    y = (torch.arange(height)[:, None] + 0.5 + flow[:, 1]) / height
+    x = (torch.arange(width, device=flow.device) + 0.5 + flow[:, 0]) / width
+    y = (torch.arange(height, device=flow.device)[:, None] + 0.5 + flow[:, 1]) / height
     grid = 2 * torch.stack([x, y], dim=3) - 1
     return F.grid_sample(picture, grid, "bicubic", outside, align_corners=False)

@@ -5,6 +5,7 @@ from math import cos, pi, sin
 import torch
 from torch import Tensor
 
+from ..runtime.devices import to_device
 from .colour import fit_gamut, join, split
 
 # Three pairs of perpendicular chroma axes, whose limits make a polygon of twelve sides.
@@ -44,6 +45,8 @@ def within_limits(picture: Tensor, limits: Tensor) -> Tensor:
     """Bring each chroma of RGB `picture` inside the polygon that `chroma_limits` gave."""
     lightness, chroma = split(picture)
     flat = chroma.flatten(2)
-    for turn, down, up in zip(TURNS, *limits[..., None], strict=True):
+    for turn, down, up in zip(
+        to_device(TURNS, flat), *to_device(limits, flat)[..., None], strict=True
+    ):
         flat = turn.T @ (turn @ flat).clamp(-down, up)
     return fit_gamut(join(lightness, flat.view(chroma.shape)))

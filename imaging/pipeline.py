@@ -1,14 +1,17 @@
-"""What surrounds every method: frames, regions, masks, colour, alpha and video."""
+"""What surrounds every method: frames, devices, regions, masks, colour, alpha and video."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
+from ..runtime.devices import to_device
 from ..runtime.gradients import differentiable
-from ..runtime.memory import with_tile_that_fits
+from ..runtime.memory import TILES, with_tile_that_fits
 from ..runtime.progress import Progress, part_of, quiet
 from .channels import check_pictures, to_rgb
 from .colour import with_colours_of
@@ -16,114 +19,176 @@ from .controls import Controls
 from .counts import frame_count, item
 from .masks import mask_for, shares
 from .motion import Carried, carry
-from .sizes import require_same_shape, resize, size_of
+from .sizes import Size, require_same_shape, resize, size_of
+from .tiles import MOST_TILES, within_reach
 
 HOLD = 0.8  # in a sequence, the share of a trusted pixel that comes from the frame before
 NEW_SCENE = 0.3  # with less of the frame trusted than this, nothing is carried
+BYTES_PER_PIXEL = 200  # of a frame on the device, with its working copies
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What a painter is given. The pictures are RGB [1, 3, H, W] in 0..1, on the CPU."""
+    """What a method is given. The pictures are RGB [1, 3, H, W] in 0..1, on one device."""
 
     picture: Tensor
     original: Tensor  # the photo, where `picture` is a draft; else `picture`
-    area: Tensor | None  # where the result will show, if not everywhere
+    area: Tensor | None  # where the result will show; on the CPU, since it chooses samples
+    likeness: Tensor | None  # [1, 1, h, w]; 1 keeps the photo
+    previous: Carried | None
     index: int
-    stroke_size: float
-    carried: Carried | None
-    progress: Progress
+    controls: Controls
 
 
-Painter = Callable[[Frame, int], Tensor]
-"""Paints the whole frame, in tiles of no more than the given side."""
+class Method(Protocol):
+    @property
+    def models(self) -> Sequence[nn.Module]: ...
+
+    def working_memory(self, size: Size, controls: Controls) -> int:
+        """The bytes that a picture of `size` takes on the device, beside the weights."""
+
+    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
+        """The whole frame, painted in tiles of no more than the given side."""
 
 
-@dataclass(frozen=True, eq=False)
-class Layer:
-    paint: Painter
+class Layer(NamedTuple):
+    method: Method
     region: Tensor | None = None
     weight: float = 1.0
 
 
+class Stage(NamedTuple):
+    """Layers that divide a picture between them."""
+
+    layers: Sequence[Layer]
+    cost: int = 1  # its share of the progress bar
+
+
+class Painted(NamedTuple):
+    scene: Tensor  # a frame's photo, then each layer's share of it
+    result: Tensor
+
+
+@dataclass(eq=False)
 class Pipeline:
-    """Paints frames one at a time. In a sequence, a call goes on from the call before.
+    """Runs its stages in turn on each frame. In a sequence, a call goes on from the call before."""
 
-    `controls` may be replaced between calls, as for a mask that moves.
-    """
+    stages: Sequence[Stage]
+    controls: Controls
+    batches: Sequence[tuple[str, Tensor]] = ()  # the methods' inputs with an item for each frame
+    likeness: Callable[[Tensor], Tensor | None] = lambda photo: None
+    last: Sequence[Painted] = ()  # by each stage, in a sequence
 
-    def __init__(
-        self,
-        layers: Sequence[Layer],
-        controls: Controls,
-        models: Sequence[nn.Module] = (),
-        batches: Sequence[tuple[str, Tensor | None]] = (),
-    ) -> None:
-        """`batches` names the painters' own inputs that may hold one item per frame."""
-        self.layers, self.controls, self.models = layers, controls, models
-        self.batches = [*batches, *(("regions", layer.region) for layer in layers)]
-        self._last: tuple[Tensor, Tensor] | None = None  # what a frame showed, and its result
+    def __post_init__(self) -> None:
+        self.stages = [stage for stage in self.stages if stage.layers]
+
+    def then(self, later: "Pipeline") -> "Pipeline":
+        """With the stages of `later`, which get this one's result as their draft."""
+        return replace(self, stages=[*self.stages, *later.stages])
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [layer for stage in self.stages for layer in stage.layers]
+
+    @property
+    def models(self) -> list[nn.Module]:
+        return list(dict.fromkeys(model for each in self.layers for model in each.method.models))
+
+    def working_memory(self, size: Size) -> int:
+        frame = BYTES_PER_PIXEL * min(math.prod(size), MOST_TILES * TILES[0] ** 2)
+        needs = (layer.method.working_memory(size, self.controls) for layer in self.layers)
+        return frame + max(needs, default=0)
 
     def __call__(
         self, pictures: Tensor, progress: Progress = quiet, originals: Tensor | None = None
     ) -> Tensor:
         """[B, 1, 3 or 4, H, W] in 0..1 -> float32 RGB of the same size, with its alpha if any."""
         check_pictures(pictures)
-        size = size_of(pictures)
         if originals is not None:
             check_pictures(originals)
             require_same_shape(draft=pictures, original=originals)
         own = [("pictures", pictures), ("originals", originals), ("masks", self.controls.mask)]
-        count = frame_count([*own, *self.batches])
+        regions = [("regions", layer.region) for layer in self.layers]
+        count = frame_count([*own, *self.batches, *regions])
         with differentiable(*self.models):
-            results = torch.empty(count, *size, max(3, pictures.shape[1])).movedim(3, 1)
-            for index in range(count):
-                results[index] = item(pictures, index)[0]
-                original = None if originals is None else item(originals, index).cpu()
-                result = results[index : index + 1]
-                self._paint(result, original, index, part_of(progress, index, count))
-        return results.to(pictures.device)
+            results = torch.empty(count, *size_of(pictures), max(3, pictures.shape[1]))
+            for index, result in enumerate(results.movedim(3, 1).split(1)):
+                result.copy_(item(pictures, index))
+                original = None if originals is None else item(originals, index)
+                show = part_of(progress, index, count)
+                with_tile_that_fits(partial(self._frame, result, original, index, show))
+        return results.movedim(3, 1).to(pictures.device)
 
-    def remember(self, picture: Tensor, result: Tensor) -> None:
-        """Go on from a frame that an earlier run painted."""
-        if self.controls.frames == "sequence" and size_of(picture) == size_of(result):
-            scene = torch.cat([to_rgb(picture), *self._shares(picture, 0)], dim=1)
-            self._last = scene, to_rgb(result)
+    def stream(
+        self, frames: Iterable[tuple[Tensor, Controls]], progress: Progress = quiet
+    ) -> Iterator[Tensor]:
+        """Each picture under its own controls, read only when the one before is done."""
+        for picture, self.controls in frames:
+            yield self(picture, progress)
 
-    def _shares(self, picture: Tensor, index: int) -> list[Tensor]:
-        size = size_of(picture)
-        regions = [mask_for(layer.region, index, size) for layer in self.layers]
-        parts = shares(regions, [layer.weight for layer in self.layers], size)
+    def resume(self, picture: Tensor, result: Tensor) -> None:
+        """Go on from a frame that an earlier run painted. Its draft is painted again."""
+        if self.stages and self.controls.frames == "sequence":
+            drafts = replace(self, stages=self.stages[:-1])
+            drafts(picture)
+            scene = _scene(to_rgb(picture), self._shares(self.stages[-1], size_of(picture), 0))
+            fits = size_of(picture) == size_of(result)
+            self.last = [*drafts.last, Painted(scene, to_rgb(result))] if fits else ()
+
+    def _shares(self, stage: Stage, size: Size, index: int) -> list[Tensor]:
+        regions = [mask_for(layer.region, index, size) for layer in stage.layers]
+        parts = shares(regions, [layer.weight for layer in stage.layers], size)
         mask = mask_for(self.controls.mask, index, size)
         return parts if mask is None else [part * mask for part in parts]
 
-    def _paint(self, result: Tensor, original: Tensor | None, index: int, show: Progress) -> None:
-        """Paint on `result`, which holds the input. Pixels in no layer's share are not touched."""
-        picture, rgb = to_rgb(result), result[:, :3]
-        original = picture if original is None else resize(to_rgb(original), size_of(picture))
-        parts, carried = self._shares(picture, index), None
-        if self.controls.frames == "sequence":
-            scene = torch.cat([original, *parts], dim=1)
-            carried = self._carried(scene)
-        change, strokes = torch.zeros_like(picture), self.controls.stroke_size
-        for number, (layer, share) in enumerate(zip(self.layers, parts, strict=True)):
-            area = share * (result[:, 3:] > 0) if result.shape[1] == 4 else share
-            if area.any():
-                progress = part_of(show, number, len(parts))
-                partly = None if area.min() == 1 else area
-                frame = Frame(picture, original, partly, index, strokes, carried, progress)
-                painted = with_tile_that_fits(partial(layer.paint, frame))
-                if carried is not None:  # at a soft edge, what is carried is already part photo
-                    painted = torch.lerp(painted, carried.picture, HOLD * carried.trust * share**4)
-                painted = with_colours_of(painted, original, self.controls.keep_colours)
-                change += share * (painted - rgb)
-        rgb.copy_(torch.where(change == 0, rgb, (rgb + change).clamp(0, 1)))
-        if self.controls.frames == "sequence":
-            self._last = scene, rgb.clone()
+    def _frame(
+        self, result: Tensor, original: Tensor | None, index: int, show: Progress, tile: int
+    ) -> None:
+        """Paint on `result`, which holds the input: one upload, all stages, one download."""
+        size, shown = size_of(result), result[:, 3:] > 0 if result.shape[1] == 4 else 1
+        canvas = within_reach(result, self.models, tile)
+        photo = to_rgb(canvas) if original is None else resize(to_rgb(original.to(canvas)), size)
+        likeness, last = self.likeness(photo) if self.stages else None, []
+        for number, stage in enumerate(self.stages):
+            parts, previous = self._shares(stage, size, index), None
+            if self.controls.frames == "sequence":
+                scene = _scene(photo, parts)
+                previous = _carried(self.last[number], scene) if self.last else None
+            picture, rgb = to_rgb(canvas), canvas[:, :3]
+            change, progress = torch.zeros_like(picture), self._part(show, number)
+            for place, (layer, share) in enumerate(zip(stage.layers, parts, strict=True)):
+                if (area := share * shown).any():
+                    partly = None if area.min() == 1 else area
+                    frame = Frame(picture, photo, partly, likeness, previous, index, self.controls)
+                    painted = layer.method(frame, tile, part_of(progress, place, len(parts)))
+                    change += _change(rgb, painted, to_device(share, rgb), frame)
+            rgb = torch.where(change == 0, rgb, (rgb + change).clamp(0, 1))
+            canvas = torch.cat([rgb, canvas[:, 3:]], dim=1)
+            if self.controls.frames == "sequence":
+                last.append(Painted(scene, rgb))
+        result.copy_(canvas.cpu())
+        self.last = last
 
-    def _carried(self, scene: Tensor) -> Carried | None:
-        if self._last is None or self._last[0].shape != scene.shape:
-            return None
-        before, result = self._last
-        carried = carry(result, before, scene)
-        return carried if carried.trust.mean() > NEW_SCENE else None
+    def _part(self, progress: Progress, number: int) -> Progress:
+        least = min(stage.cost for stage in self.stages)
+        costs = [stage.cost // least for stage in self.stages]
+        return part_of(progress, sum(costs[:number]), sum(costs), costs[number])
+
+
+def _change(rgb: Tensor, painted: Tensor, share: Tensor, frame: Frame) -> Tensor:
+    """What a layer adds to `rgb`. It is exactly 0 outside the layer's share."""
+    if frame.previous is not None:  # at a soft edge, what is carried is already part photo
+        carried, trust = frame.previous
+        painted = torch.lerp(painted, carried, HOLD * trust * share**4)
+    return share * (with_colours_of(painted, frame.original, frame.controls.keep_colours) - rgb)
+
+
+def _scene(photo: Tensor, parts: Sequence[Tensor]) -> Tensor:
+    return torch.cat([photo, *(to_device(part, photo) for part in parts)], dim=1)
+
+
+def _carried(last: Painted, scene: Tensor) -> Carried | None:
+    if last.scene.shape != scene.shape:
+        return None
+    carried = carry(last.result.to(scene), last.scene.to(scene), scene)
+    return carried if carried.trust.mean() > NEW_SCENE else None

@@ -44,11 +44,15 @@ class Reference:
         """Frame `index`, for a picture of mean `side`. If `sharp`, it is never enlarged."""
         picture = item(self.pictures, index).cpu()
         side = min(side * self.scale, mean_side(size_of(picture))) if sharp else side * self.scale
-        size = with_mean_side(size_of(picture), max(side, MULTIPLE), MULTIPLE)
-        visible = None
-        if picture.shape[1] == 4:
-            visible = resize(picture[:, 3:].float(), size, "bilinear").clamp(0, 1)
-        return sample_patches(resize(to_rgb(picture), size).clamp(0, 1), visible)
+        return sample_at(picture, side)
+
+
+def sample_at(picture: Tensor, side: float) -> Sample:
+    """What networks read of `picture` as a style, once it is scaled to a mean `side`."""
+    size, visible = with_mean_side(size_of(picture), max(side, MULTIPLE), MULTIPLE), None
+    if picture.shape[1] == 4:
+        visible = resize(picture[:, 3:].float(), size, "bilinear").clamp(0, 1)
+    return sample_patches(resize(to_rgb(picture), size).clamp(0, 1), visible)
 
 
 Style = Sequence[Reference]

@@ -5,6 +5,7 @@ import math
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..runtime.apple import off_apple
 from ..runtime.errors import InputError
 
 Size = tuple[int, int]  # height, width
@@ -24,7 +25,7 @@ def resize(picture: Tensor, size: Size, mode: str = "bicubic") -> Tensor:
     """Antialiased resampling. Bicubic values may overshoot the input's range a little."""
     if size_of(picture) == size:
         return picture
-    return F.interpolate(picture, size, mode=mode, antialias=True)
+    return off_apple(lambda x: F.interpolate(x, size, mode=mode, antialias=True), picture)
 
 
 def scaled(size: Size, factor: float, multiple: int = 1) -> Size:

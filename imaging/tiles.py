@@ -6,7 +6,7 @@ from types import EllipsisType
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ..runtime.devices import to_device
@@ -14,6 +14,19 @@ from .sizes import Size, size_of
 
 Box = tuple[EllipsisType, slice, slice]  # indexes a picture
 PIECE, SEAM = 128, 8  # a sample is made of squares, and what lies near their edges does not count
+MOST_TILES = 8
+
+
+def within_reach(picture: Tensor, models: Sequence[nn.Module], tile: int) -> Tensor:
+    """`picture` beside `models`, wherever a host has moved them.
+
+    One of more than `MOST_TILES` stays in main memory, and only its tiles visit the device. So does
+    any picture for Apple's GPUs, which share that memory and cannot resample.
+    """
+    if not models or math.prod(size_of(picture)) > MOST_TILES * tile**2:
+        return picture
+    weight = next(models[0].parameters())
+    return picture if weight.is_mps else picture.to(weight.device)
 
 
 def spans(length: int, tile: int, overlap: int) -> list[slice]:

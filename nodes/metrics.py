@@ -8,7 +8,7 @@ from torch import Tensor
 from ..backbones import clip as clip_models
 from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
-from ..evaluation.metrics import as_lines, mean_scores, score
+from ..evaluation.metrics import JUDGE, as_lines, mean_scores, score
 from ..imaging.plots import card
 from . import models, sockets
 from .progress import host_progress
@@ -29,7 +29,7 @@ class StyleMetrics(io.ComfyNode):
                 io.Image.Input("original", tooltip="The photo. It gives PSNR and SSIM."),
                 io.String.Input("prompt", default="", tooltip="If given, adds CLIP-I and CLIP-P."),
                 io.Image.Input("style", optional=True, tooltip="A painting; adds CF, GE and LP."),
-                sockets.clip_input(),
+                sockets.clip_input(JUDGE),
                 sockets.vgg_input(),
             ],
             outputs=[io.String.Output(display_name="scores", tooltip="JSON, for each frame.")],
@@ -45,7 +45,7 @@ class StyleMetrics(io.ComfyNode):
         clip: Clip | None = None,
         vgg: Vgg | None = None,
     ) -> io.NodeOutput:
-        words = (prompt, clip or models.get_clip()) if prompt.strip() else None
+        words = (prompt, clip or models.get_clip(JUDGE)) if prompt.strip() else None
         pictures = None if style is None else (from_image(style), vgg or models.get_vgg())
         judges = [each[1] for each in (words, pictures) if each]
         models.bring_to_device(judges, clip_models.WORKING_MEMORY)

@@ -1,18 +1,20 @@
 """Nodes that restyle a picture from a reference painting."""
 
+from typing import Any
+
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..api import from_painting
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.references import MAX_SCALE, MAX_WEIGHT, MIN_SCALE, Reference, Style
-from ..imaging.scales import most_pixels
-from ..imaging.sizes import size_of
-from ..scin_transfer import refine, stylize
 from ..scin_transfer.network import Scin
+from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT, refiner
+from ..scin_transfer.stylize import MAX_STRENGTH
 from . import models, sockets
-from .progress import host_progress
-from .sockets import CATEGORY, SCIN, STYLE, amount, as_style, from_image, to_image
+from .running import run
+from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, amount, as_style, from_image
 
 
 class StyleReference(io.ComfyNode):
@@ -59,9 +61,22 @@ class SCINStylizer(io.ComfyNode):
             inputs=[
                 sockets.image_input(),
                 sockets.style_input(),
-                amount("strength", 0, stylize.MAX_STRENGTH, "How far to go. 0 returns the input."),
+                amount("strength", 0, MAX_STRENGTH, "How far to go. 0 returns the input."),
                 SCIN.Input("model", optional=True, tooltip="Unwired: the starter, which ships."),
                 sockets.controls_input(),
+                io.Boolean.Input(
+                    "refine",
+                    default=False,
+                    optional=True,
+                    tooltip="Go on to the painter's own strokes. Much slower.",
+                ),
+                amount("effort", 0, MAX_EFFORT, "With refine: scales its time.", **RARE),
+                amount(
+                    "content", 0, MAX_CONTENT, "With refine: how much of the photo to keep.", **RARE
+                ),
+                VGG.Input(
+                    "vgg", optional=True, tooltip="Unwired: the one the model was trained with."
+                ),
             ],
             outputs=[io.Image.Output()],
         )
@@ -71,16 +86,14 @@ class SCINStylizer(io.ComfyNode):
         cls,
         image: Tensor,
         style: Style | Tensor,
-        strength: float,
         model: Scin | None = None,
-        controls: Controls = Controls(),
+        vgg: Vgg | None = None,
+        **settings: Any,
     ) -> io.NodeOutput:
-        pictures, network = from_image(image), model or models.get_scin()
-        vgg = models.get_vgg(network.backbone)
-        paint = stylize.stylizer(as_style(style), network, vgg, strength, controls)
-        pixels = most_pixels(size_of(pictures), controls.stroke_size)
-        models.bring_to_device(paint.models, pixels * stylize.BYTES_PER_PIXEL)
-        return io.NodeOutput(to_image(paint(pictures, host_progress())))
+        model = model or models.get_scin()
+        vgg = vgg or models.get_vgg(model.backbone)
+        paint = from_painting(as_style(style), model=model, vgg=vgg, **settings)
+        return io.NodeOutput(run(paint, image))
 
 
 class StyleRefine(io.ComfyNode):
@@ -95,8 +108,8 @@ class StyleRefine(io.ComfyNode):
                 io.Image.Input("draft", tooltip="From the SCIN Transformer Stylizer."),
                 io.Image.Input("original", tooltip="The photo that the draft was made from."),
                 sockets.style_input(),
-                amount("effort", 0, refine.MAX_EFFORT, "Scales the time. 0 returns the draft."),
-                amount("content", 0, refine.MAX_CONTENT, "How much of the photo to keep."),
+                amount("effort", 0, MAX_EFFORT, "Scales the time. 0 returns the draft."),
+                amount("content", 0, MAX_CONTENT, "How much of the photo to keep."),
                 sockets.vgg_input(),
                 sockets.controls_input(),
             ],
@@ -114,8 +127,5 @@ class StyleRefine(io.ComfyNode):
         vgg: Vgg | None = None,
         controls: Controls = Controls(),
     ) -> io.NodeOutput:
-        drafts, vgg = from_image(draft), vgg or models.get_vgg()
-        paint = refine.refiner(as_style(style), vgg, effort, content, controls)
-        pixels = most_pixels(size_of(drafts), controls.stroke_size)
-        models.bring_to_device(paint.models, pixels * refine.BYTES_PER_PIXEL)
-        return io.NodeOutput(to_image(paint(drafts, host_progress(), from_image(original))))
+        paint = refiner(as_style(style), vgg or models.get_vgg(), effort, content, controls)
+        return io.NodeOutput(run(paint, draft, original))

@@ -1,30 +1,26 @@
 """Nodes that restyle a picture from words."""
 
+from typing import Any
+
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..api import from_text
+from ..backbones.clip import Clip
+from ..backbones.vgg import Vgg
 from ..fagstyle import sampling as limits
-from ..fagstyle.guidance import Guidance, text_guidance
+from ..fagstyle.guidance import Guidance
+from ..fagstyle.objective import History
 from ..fagstyle.priors import Prior
 from ..fagstyle.prompts import check_prompts
-from ..fagstyle.restyle import Restyled, restyle, working_memory
+from ..fagstyle.restyle import restyler
 from ..fagstyle.sampling import Sampling
 from ..imaging.controls import Controls
 from ..imaging.plots import line_panels
-from ..imaging.sizes import size_of
 from ..runtime.seeds import MAX_SEED
 from . import models, sockets
-from .progress import host_progress
-from .sockets import CATEGORY, GUIDANCE, PRIOR, amount, from_image, to_image
-
-
-def _restyle(
-    image: Tensor, guidance: Guidance, prior: Prior, sampling: Sampling, controls: Controls
-) -> Restyled:
-    pictures = from_image(image)
-    memory = working_memory(size_of(pictures), prior, sampling, controls)
-    models.bring_to_device([prior, *guidance.models], memory)
-    return restyle(pictures, guidance, prior, sampling, host_progress(), controls)
+from .running import run
+from .sockets import CATEGORY, GUIDANCE, amount, to_image
 
 
 def _strength_and_seed() -> list[io.Input]:
@@ -62,6 +58,9 @@ class TextStyleTransfer(io.ComfyNode):
                     optional=True,
                     tooltip="A rougher picture in a third of the time, for trying prompts.",
                 ),
+                sockets.prior_input(),
+                sockets.clip_input(),
+                sockets.vgg_input(),
             ],
             outputs=[io.Image.Output()],
         )
@@ -71,18 +70,16 @@ class TextStyleTransfer(io.ComfyNode):
         cls,
         image: Tensor,
         prompt: str,
-        strength: float,
-        seed: int,
-        controls: Controls = Controls(),
         negative: str = "",
-        fast: bool = False,
+        prior: Prior | None = None,
+        clip: Clip | None = None,
+        vgg: Vgg | None = None,
+        **settings: Any,
     ) -> io.NodeOutput:
         check_prompts(prompt, negative=negative)
-        judges = models.get_clip(), models.get_vgg()
-        guidance = text_guidance(prompt, *judges, negative=negative, fast=fast)
-        sampling = Sampling(strength, seed, limits.default_steps(fast))
-        result = _restyle(image, guidance, models.get_prior(), sampling, controls)
-        return io.NodeOutput(to_image(result.pictures))
+        prior, clip = prior or models.get_prior(), clip or models.get_clip()
+        settings |= {"prior": prior, "clip": clip, "vgg": vgg or models.get_vgg()}
+        return io.NodeOutput(run(from_text(prompt, negative=negative, **settings), image))
 
 
 class GuidedSampler(io.ComfyNode):
@@ -120,7 +117,7 @@ class GuidedSampler(io.ComfyNode):
                     tooltip="Draw at the area of a square of this side, and no finer. 0 draws at "
                     "the picture's full size, or at 256 px with an ADM prior.",
                 ),
-                PRIOR.Input("prior", optional=True, tooltip="Unwired: the built-in prior."),
+                sockets.prior_input(),
                 sockets.controls_input(),
             ],
             outputs=[
@@ -143,5 +140,8 @@ class GuidedSampler(io.ComfyNode):
         controls: Controls = Controls(),
     ) -> io.NodeOutput:
         sampling = Sampling(strength, seed, steps, mode, working_size)
-        result = _restyle(image, guidance, prior or models.get_prior(), sampling, controls)
-        return io.NodeOutput(to_image(result.pictures), to_image(line_panels(result.histories[0])))
+        histories: list[History] = []
+        paint = restyler(
+            guidance, prior or models.get_prior(), sampling, controls, histories.append
+        )
+        return io.NodeOutput(run(paint, image), to_image(line_panels(next(iter(histories), {}))))

@@ -1,8 +1,11 @@
 """The pack's socket types, and the conversions at its border."""
 
+from typing import Any
+
 from comfy_api.latest import io
 from torch import Tensor
 
+from ..backbones import clip
 from ..imaging.references import Reference, Style
 
 CATEGORY = "Geodesic Style"
@@ -14,6 +17,7 @@ PRIOR = io.Custom("GEOSTYLE_PRIOR")
 SCIN = io.Custom("GEOSTYLE_SCIN")
 STYLE = io.Custom("GEOSTYLE_STYLE")
 CONTROLS = io.Custom("GEOSTYLE_CONTROLS")
+RARE: dict[str, Any] = {"optional": True, "advanced": True}
 
 
 def from_image(image: Tensor) -> Tensor:
@@ -29,8 +33,12 @@ def as_style(style: Style | Tensor) -> Style:
     return [Reference(from_image(style))] if isinstance(style, Tensor) else style
 
 
-def amount(name: str, least: float, most: float, tooltip: str, default: float = 1.0) -> io.Input:
-    return io.Float.Input(name, default=default, min=least, max=most, step=0.05, tooltip=tooltip)
+def amount(
+    name: str, least: float, most: float, tooltip: str, default: float = 1.0, **more: Any
+) -> io.Input:
+    return io.Float.Input(
+        name, default=default, min=least, max=most, step=0.05, tooltip=tooltip, **more
+    )
 
 
 def image_input() -> io.Input:
@@ -60,8 +68,12 @@ def vgg_input() -> io.Input:
     return VGG.Input("vgg", optional=True, tooltip="From Load Style VGG. Unwired: VGG-16.")
 
 
-def clip_input() -> io.Input:
-    return CLIP.Input("clip", optional=True, tooltip="From Load Style CLIP. Unwired: ViT-B-32.")
+def clip_input(default: str = clip.DEFAULT) -> io.Input:
+    return CLIP.Input("clip", optional=True, tooltip=f"From Load Style CLIP. Unwired: {default}.")
+
+
+def prior_input() -> io.Input:
+    return PRIOR.Input("prior", optional=True, tooltip="Unwired: the built-in prior.")
 
 
 def prompt_input() -> io.Input:

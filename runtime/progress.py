@@ -13,9 +13,9 @@ def quiet(done: int, total: int, preview: Tensor) -> None:
     """The `Progress` that shows nothing."""
 
 
-def part_of(progress: Progress, index: int, parts: int) -> Progress:
-    """The progress of one of several equal parts of the work."""
-    return lambda done, total, preview: progress(index * total + done, parts * total, preview)
+def part_of(progress: Progress, index: int, parts: int, taken: int = 1) -> Progress:
+    """The progress of `taken` of the work's equal `parts`, from part `index` on."""
+    return lambda done, total, shown: progress(index * total + taken * done, parts * total, shown)
 
 
 def ticker(progress: Progress, total: int) -> Callable[[Tensor], None]:

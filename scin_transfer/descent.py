@@ -1,79 +1,28 @@
-"""Gradient descent on a picture at one size, towards a style's statistics."""
+"""Gradient descent on a picture."""
 
-import math
-from collections.abc import Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-from torch.utils.checkpoint import checkpoint
 
-from ..backbones.statistics import Moments, tokens
-from ..backbones.texture import Texture, blended, texture_loss, texture_of
-from ..backbones.vgg import STRIDE, Vgg
 from ..imaging.colour import join
-from ..imaging.references import Style
-from ..imaging.sizes import resize, scaled, size_of
-from ..imaging.tiles import boxes, stitch
+from ..imaging.sizes import scaled, size_of
 from ..runtime.devices import to_device
-from ..runtime.seeds import stream
-from .losses import (
-    COLOURS,
-    colour_loss,
-    content_loss,
-    grain,
-    grain_loss,
-    palette,
-    tone_loss,
-)
 
 BANDS = (0.5, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
 CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured grain
-GRAIN, RANGE, COLOUR, TONE = 0.1, 2.0, 2.0, 0.4  # weights, where the texture's is 1
-OVERLAP = 32
-MOST_TILES = 8  # a picture of more stays in main memory, and only its tiles visit the device
-
-
-class Target(NamedTuple):
-    texture: Texture
-    grain: Tensor
-    palette: Tensor
-
-
-def target_of(vgg: Vgg, style: Style, index: int, side: int, sharp: bool, levels: int) -> Target:
-    samples = [reference.sample(index, side, sharp) for reference in style]
-    weights = [reference.weight for reference in style]
-    texture = blended([texture_of(vgg, *sample, levels) for sample in samples], weights)
-    grains = torch.tensor([weights]) @ torch.cat([grain(*sample) for sample in samples])
-    # Any first part of a palette is a fair sample of it.
-    parts = [
-        palette(*s)[:, : math.ceil(w * COLOURS)] for s, w in zip(samples, weights, strict=True)
-    ]
-    return Target(texture, grains, torch.cat(parts, dim=1)[:, :COLOURS])
-
-
-class Goal(NamedTuple):
-    style: Target
-    original: Tensor
-    content: float  # the weight of staying like `original`
-    area: Tensor | None  # the part of the picture whose statistics count
-    detail: bool  # whether only the finest strokes will be kept, so that nothing need be held
 
 
 def descend(
-    vgg: Vgg, start: Tensor, goal: Goal, steps: int, rate: float, tile: int
+    start: Tensor, gradient: Callable[[Tensor], Tensor], steps: int, rate: float
 ) -> Iterator[Tensor]:
     """Adam on a pyramid that is added to `start`. Yields the picture after each step."""
-    size, device = size_of(start), next(vgg.parameters()).device
-    if math.prod(size) <= MOST_TILES * tile**2:
-        start, goal = start.to(device), goal._replace(original=goal.original.to(device))
+    size = size_of(start)
     bands = [
         start.new_zeros(1, 3, *scaled(size, 0.5**i)).requires_grad_() for i in range(len(BANDS))
     ]
     optimiser = torch.optim.Adam(bands, betas=(0.7, 0.95), eps=1e-12)
-    gradient = _Gradient(vgg, goal, tile)
 
     @torch.enable_grad()
     def compose() -> Tensor:
@@ -91,68 +40,3 @@ def descend(
         optimiser.step()
         picture = compose()
         yield picture.detach().clamp(0, 1)
-
-
-class _Gradient:
-    """The loss's gradient, with the memory of one tile and the statistics of all."""
-
-    def __init__(self, vgg: Vgg, goal: Goal, tile: int) -> None:
-        self.vgg, self.goal, self.device = vgg, goal, next(vgg.parameters()).device
-        self.boxes = boxes(size_of(goal.original), tile, OVERLAP)
-        area = goal.area if goal.area is None else resize(goal.area, size_of(goal.original))
-        self.areas = [None if area is None else area[box].clamp(0, 1) for box in self.boxes]
-        self.shares = [1 if part is None else float(part.mean()) + 1e-9 for part in self.areas]
-        self.level = min(len(goal.style.texture), 4) - 1
-        self.random = stream(0, "colour axes")
-        self.contents = [
-            self._features(goal.original[box].to(self.device), self.level + 1)[-1].to(
-                goal.original.device, torch.half
-            )
-            if goal.content and not goal.detail
-            else None
-            for box in self.boxes
-        ]
-
-    def _features(self, picture: Tensor, levels: int) -> list[Tensor]:
-        height, width = size_of(picture)
-        margins = (0, max(0, STRIDE - width), 0, max(0, STRIDE - height))
-        return self.vgg(F.pad(picture, margins, mode="replicate"), levels, frameless=True)
-
-    def _measure(self, part: Tensor, number: int) -> tuple[Texture, Tensor, Tensor]:
-        """A tile's texture and grain, and the terms that are its alone."""
-        part, area, content = part.to(self.device), self.areas[number], self.contents[number]
-        inside = part.detach().clamp(0, 1)
-        own = RANGE * (part - inside).abs().mean()
-        part = part + (inside - part).detach()
-        features = self._features(part, len(self.goal.style.texture))
-        if content is not None:
-            theirs = content.to(self.device)
-            own = own + self.goal.content * content_loss(features[self.level], theirs)
-        return [Moments.of(tokens(level, area)) for level in features], grain(part, area), own
-
-    @torch.enable_grad()
-    def __call__(self, picture: Tensor) -> Tensor:
-        parts = [picture[box].requires_grad_() for box in self.boxes]
-        measure = self._measure
-        if len(parts) > 1:
-            measure = partial(checkpoint, self._measure, use_reentrant=False)
-        textures, grains, owns = zip(*map(measure, parts, range(len(parts))), strict=True)
-        shares = to_device(self.shares, owns[0]) / sum(self.shares)
-        texture, target = blended(textures, self.shares), self.goal.style
-        loss = (
-            texture_loss(texture, target.texture)
-            + GRAIN * grain_loss(shares @ torch.cat(grains), to_device(target.grain[0], shares))
-            + shares @ torch.stack(owns)
-        )
-        return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._of_colours(picture)
-
-    def _of_colours(self, picture: Tensor) -> Tensor | float:
-        """The gradient of the terms that need no VGG, and so no tiles."""
-        goal = self.goal
-        if goal.detail:
-            return 0
-        picture = picture.clone().requires_grad_()
-        colours = palette(picture, goal.area), to_device(goal.style.palette, picture)
-        loss = COLOUR * colour_loss(*colours, self.random)
-        loss = loss + TONE * goal.content * tone_loss(picture, goal.original)
-        return torch.autograd.grad(loss, picture)[0]

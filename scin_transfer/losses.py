@@ -17,13 +17,13 @@ QUIET_CHANNEL = 0.3  # a VGG channel that varies less than this says little abou
 
 
 def content_loss(result: Tensor, content: Tensor) -> Tensor:
-    """Eq. 15 at one VGG level, instance-normalised so that it does not oppose the style."""
+    """Eq. 15's L_c at one VGG level, instance-normalised so that it does not oppose the style."""
     ours, theirs = (standardised(tokens(x).float(), QUIET_CHANNEL) for x in (result, content))
     return F.mse_loss(ours, theirs)
 
 
-def style_distances(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
-    """The paper's style loss of each pair [B]: means and deviations, summed over the levels."""
+def style_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
+    """Eq. 15's L_s of each pair [B]: means and deviations, summed over the levels."""
     terms = [
         ((ours.mean - theirs.mean).square() + (ours.deviation - theirs.deviation).square()).mean(1)
         for ours, theirs in zip(result, style, strict=True)

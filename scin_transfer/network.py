@@ -1,77 +1,56 @@
 """The SCIN network (Fig. 2). The frozen VGG is shared, so it is passed in."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import cast
+from typing import ClassVar, cast
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..backbones.statistics import Moments, mean_and_deviation, spread_sample, standardised, tokens
+from ..backbones.statistics import spread_sample, standardised, tokens
 from ..backbones.vgg import CHANNELS, Vgg
-from ..imaging.filters import blur, denoised
-from ..imaging.palette import colour_spread, recoloured
-from ..imaging.sizes import resize, scaled, size_of
+from ..imaging.sizes import scaled, size_of
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from .attention import CrossAttention
 from .code import Memory, StyleCode
 from .config import ScinConfig
 from .decoder import BLOCKS, Level
-from .normalisation import FLOOR, Statistics, as_map, covariance_root
-from .perception import PATCH, PerceptionEncoder
-from .pixel_attention import PixelAttention, brushwork
+from .normalisation import Statistics, as_map
+from .perception import PerceptionEncoder
 from .style_transformer import StyleTransformer
 
 PARTS = ("perception", "attention", "scin")
-TYPICAL = (0.4, 1.2, 2.4, 2.7, 1.5)  # the size of VGG's features at each level
 MOST_PATCHES = 2048  # of a style, for attention and statistics
-NOISE = 3 / 255
-GLANCE = 0.75
-ALIASING = 0.5  # px; the decoder's finest detail follows the pixel grid, and shimmers in a pan
-BROAD = 6  # px; what it draws broader than this is unsteady blotches of colour
-SIDE_MULTIPLE = 64  # a whole relu5_1 position at a glance, and a patch at the smallest scale
+SIDE_MULTIPLE = 64  # a whole relu5_1 position at 3/4 of the size, and a patch at the smallest scale
 
 
 class Scin(nn.Module):
+    preset: ClassVar = "paper"
+    attention_kind: ClassVar[type[CrossAttention]] = CrossAttention
+    content_levels: ClassVar = range(3, 5)  # those of VGG that the decoder reads
+    hints: ClassVar[Sequence[int]] = (0, 0, 0, 0)  # further inputs of the transformer's heads
+    least_gain: ClassVar = 1.0
+
     def __init__(self, config: ScinConfig, backbone: str) -> None:
         super().__init__()
         self.config, self.backbone, widths = config, backbone, config.decoder
         self.perception = PerceptionEncoder(config.perception)
-        self.transformer = StyleTransformer(
-            config, [2 * c * config.shortcuts for c in CHANNELS[:4]]
-        )
-        self.attention = nn.ModuleDict({str(level): CrossAttention(config) for level in (3, 4)})
-        self.content = nn.ModuleDict(
-            {
-                str(level): nn.Linear(CHANNELS[level], widths[min(level, 3)], bias=False)
-                for level in range(0 if config.shortcuts else 3, 5)
-            }
-        )
-        levels = list(map(Level, BLOCKS, widths, [3, *widths[:3]]))
-        self.decoder = nn.ModuleList(levels)
-        if config.shortcuts:
-            self.colour = nn.Linear(3, widths[0], bias=False)
-            nn.init.zeros_(levels[0].out.weight)
-        self.pigments = PixelAttention(widths[0], config.perception) if config.pigments else None
+        self.transformer = StyleTransformer(config, self.hints)
+        self.attention = nn.ModuleDict({str(i): self.attention_kind(config) for i in (3, 4)})
+        self.content = nn.ModuleDict()
+        for level in self.content_levels:
+            self.content[str(level)] = nn.Linear(CHANNELS[level], widths[min(level, 3)], bias=False)
+        self.decoder = nn.ModuleList(map(Level, BLOCKS, widths, [3, *widths[:3]]))
 
     def check_backbone(self, vgg: Vgg) -> None:
         if vgg.name != self.backbone:
             raise InputError(f"this SCIN model was trained with {self.backbone}, not {vgg.name}")
 
-    def vgg_features(self, vgg: Vgg, pictures: Tensor, levels: int, moving: bool) -> list[Tensor]:
-        """The VGG features that the network reads."""
-        if self.config.shortcuts:
-            pictures = resize(pictures, scaled(size_of(pictures), GLANCE))
-        return vgg(pictures, levels, frameless=True, antialias=moving and self.config.shortcuts)
-
-    def prepared(self, content: Tensor) -> Tensor:
-        """The content as the network takes it: it would turn a camera's noise into flicker."""
-        return denoised(content, NOISE) if self.config.shortcuts else content
-
-    def content_features(self, vgg: Vgg, content: Tensor) -> list[Tensor]:
-        return self.vgg_features(vgg, content, 5, moving=True)
+    def read_content(self, vgg: Vgg, pictures: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The pictures as `forward` takes them, and their features."""
+        return pictures, vgg(pictures, 5, frameless=True)
 
     def encode_style(
         self, vgg: Vgg, style: Tensor, visible: Tensor | None = None, without: Collection[str] = ()
@@ -80,106 +59,101 @@ class Scin(nn.Module):
 
         `without` switches off some of `PARTS`, for ablations.
         """
-        signal = (4 * style - 2).contiguous(memory_format=torch.channels_last)
-        seen = signal if self.pigments is None else brushwork(signal)
         with mixed_precision(style.device):
-            seen = perceived = self.perception(seen) * ("perception" not in without)
-            affine: dict[str, Tensor] = {}
-            hints: list[list[Tensor]] = [[] for _ in self.decoder]
-            if self.config.shortcuts:
-                features = self.vgg_features(vgg, style, 4, moving=False)
-                affine, hints = self._closed_form(features, visible)
-                affine["colour mean"], affine["colour root"] = colour_spread(tokens(style, visible))
-                seen = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
-                seen = torch.cat([seen, features[3] / TYPICAL[3]], dim=1)
+            seen = self.perception(signal(style)) * ("perception" not in without)
+            affine = self._gains_and_offsets(style, visible, [[]] * 4, without)
+            return coded(self._keys_and_values(seen, visible), affine, without)
 
-            for i, (gamma, beta) in enumerate(self.transformer(signal, visible, hints)):
-                if "scin" in without:
-                    gamma, beta = 0 * gamma, 0 * beta
-                least = 0.5 if self.config.shortcuts else 1  # the root supplies the rest
-                affine[f"gain {i}"] = affine.get(f"gain {i}", 0) + torch.diag_embed(least + gamma)
-                affine[f"offset {i}"] = affine.get(f"offset {i}", 0) + beta
+    def _gains_and_offsets(
+        self,
+        style: Tensor,
+        visible: Tensor | None,
+        hints: Sequence[Sequence[Tensor]],
+        without: Collection[str],
+    ) -> dict[str, Tensor]:
+        """Eq. 7, for each level of the decoder."""
+        affine, used = {}, "scin" not in without
+        for i, (gamma, beta) in enumerate(self.transformer(signal(style), visible, hints)):
+            affine[f"gain {i}"] = torch.diag_embed(self.least_gain + used * gamma)
+            affine[f"offset {i}"] = used * beta
+        return affine
 
-            patches = spread_sample(tokens(seen, visible), MOST_PATCHES)
-            normalised = standardised(patches, FLOOR)
-            pairs = [
-                self._attention(level).keys_and_values(patches, normalised) for level in (3, 4)
-            ]
-        if self.pigments is not None:
-            pixels, traits = (
-                spread_sample(tokens(x.float(), visible), self.config.pigments)
-                for x in (F.pixel_unshuffle(style, PATCH), perceived)
-            )
-            pairs.append(self.pigments.keys_and_values(pixels.unflatten(2, (3, -1)), traits))
-        memory = Memory(1.0, *zip(*pairs, strict=True))
-        return StyleCode([] if "attention" in without else [memory], affine)
-
-    def _closed_form(
-        self, features: Sequence[Tensor], visible: Tensor | None
-    ) -> tuple[dict[str, Tensor], list[list[Tensor]]]:
-        """From a style's VGG statistics: gains and offsets, and hints for the transformer."""
-        affine, hints = {}, []
-        for i, level in enumerate(features):
-            rows = spread_sample(tokens(level, visible), 8 * MOST_PATCHES) / TYPICAL[i]
-            mean, deviation = mean_and_deviation(rows, FLOOR)
-            hints.append([mean[:, 0] - 0.5, deviation[:, 0] - 1])
-            projected = Moments.of(self.content[str(i)](rows))
-            affine[f"deviation {i}"] = deviation
-            affine[f"gain {i}"] = covariance_root(projected.covariance)
-            affine[f"offset {i}"] = projected.mean
-        return affine, hints
+    def _keys_and_values(self, seen: Tensor, visible: Tensor | None) -> list[tuple[Tensor, Tensor]]:
+        patches = spread_sample(tokens(seen, visible), MOST_PATCHES)
+        normalised = standardised(patches, self.config.floor)
+        return [self._attention(level).keys_and_values(patches, normalised) for level in (3, 4)]
 
     def forward(
         self, content: Tensor, features: Sequence[Tensor], code: StyleCode, statistics: Statistics
     ) -> Tensor:
-        """Pictures [B, 3, H, W] and their `content_features` -> pictures, not yet clamped."""
-        shortcuts = self.config.shortcuts
-        base = self._recoloured(content, code, statistics) if shortcuts else None
+        """What `read_content` gave -> pictures, not yet clamped."""
+        return 0.5 + self._decode(content, features, code, statistics)[1]
+
+    def toned(self, picture: Tensor, area: Tensor | None, wanted: Tensor) -> Tensor:
+        """What follows `forward` once its tiles are joined, given the style's `tones`."""
+        return picture
+
+    def _decode(
+        self,
+        content: Tensor,
+        features: Sequence[Tensor],
+        code: StyleCode,
+        statistics: Statistics,
+        last_input: Tensor | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Eq. 9 and 10: SCIN before each level. The last features, and what they draw."""
         with mixed_precision(content.device):
             h = self._read(features, code, statistics, 4)
             for i in reversed(range(4)):
                 size = scaled(size_of(content), 0.5**i)
                 h = F.interpolate(h, size, mode="bilinear")  # the other ways leave a grid
-                if str(i) in self.content:
+                if i in self.content_levels:
                     skip = self._read(features, code, statistics, i)
                     h = h + F.interpolate(skip, size, mode="bilinear")
                 gain, offset = code.affine[f"gain {i}"], code.affine[f"offset {i}"][:, None]
-                rows = statistics.normalise(f"decoder {i}", h, gain, offset)
-                if i == 0 and base is not None:
-                    rows = rows + self.colour(4 * base - 2)
+                rows = statistics.normalise(f"decoder {i}", h, self.config.floor, gain, offset)
+                if i == 0 and last_input is not None:
+                    rows = rows + last_input
                 hidden, h = self.decoder[i](as_map(rows, h))
-        change = h.float() / 4
-        draft = 0.5 + change if base is None else as_map(base, content) + blur(change, ALIASING)
-        if self.pigments is None:
-            return draft
-        draft = draft - resize(blur(F.avg_pool2d(change, 4), BROAD / 4), size_of(draft), "bilinear")
-        return draft + self.pigments(draft, hidden.float(), code.memories, statistics)
+        return hidden.float(), h.float() / 4
 
     def _read(
         self, features: Sequence[Tensor], code: StyleCode, statistics: Statistics, level: int
     ) -> Tensor:
         """A VGG level of the content, and what it finds in the style, in the decoder's channels."""
-        name, found = str(level), features[level]
-        normalised = partial(statistics.normalise, f"content {level}", found, unit=TYPICAL[level])
-        weight = cast(nn.Linear, self.content[name]).weight.T
-        if not self.config.shortcuts:
-            rows = tokens(found) @ (weight / TYPICAL[level])
-        elif level < 4:
-            rows = normalised(code.affine[f"deviation {level}"].mT * weight)
-        else:
-            rows = normalised(weight)
-        if name in self.attention:
+        found, floor = features[level], self.config.floor * self.config.typical[level]
+        normalised = partial(statistics.normalise, f"content {level}", found, floor)
+        weight = cast(nn.Linear, self.content[str(level)]).weight.T
+        rows = self._project(found, normalised, weight, code, level)
+        if level >= 3:
             queries = normalised(self._attention(level).query.weight.T)
             for memory in code.memories:
                 keys, values = memory.keys[level - 3], memory.values[level - 3]
-                rows = rows + memory.weight * self.attention[name](queries, keys, values)
+                rows = rows + memory.weight * self._attention(level)(queries, keys, values)
         return as_map(rows, found)
+
+    def _project(
+        self,
+        found: Tensor,
+        normalised: Callable[[Tensor], Tensor],
+        weight: Tensor,
+        code: StyleCode,
+        level: int,
+    ) -> Tensor:
+        return tokens(found) @ (weight / self.config.typical[level])
 
     def _attention(self, level: int) -> CrossAttention:
         return cast(CrossAttention, self.attention[str(level)])
 
-    def _recoloured(self, content: Tensor, code: StyleCode, statistics: Statistics) -> Tensor:
-        own = statistics.measure("colour", content, partial(colour_spread, inverse=True))
-        new = code.affine["colour mean"], code.affine["colour root"]
-        # Thin marks on a plain ground would land far out of range, and spread.
-        return recoloured(tokens(content), own, new).clamp(-0.1, 1.1)
+
+def signal(style: Tensor) -> Tensor:
+    """A picture in -2..2, as the style's encoders take it."""
+    return (4 * style - 2).contiguous(memory_format=torch.channels_last)
+
+
+def coded(
+    pairs: Sequence[tuple[Tensor, Tensor]], affine: dict[str, Tensor], without: Collection[str]
+) -> StyleCode:
+    return StyleCode(
+        [] if "attention" in without else [Memory(1.0, *zip(*pairs, strict=True))], affine
+    )

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from ..backbones.statistics import mean_and_deviation, tokens
 
-FLOOR = 0.15  # features are about 1; a flat picture's noise must not be raised to that
 PLENTY = 30_000  # positions; of more than this, every third is enough to measure
 T = TypeVar("T")
 
@@ -30,23 +29,25 @@ class Statistics:
         return self._known[name]  # type: ignore[return-value]
 
     def normalise(
-        self, name: str, features: Tensor, gain: Tensor, offset: Tensor | float = 0, unit: float = 1
+        self, name: str, features: Tensor, floor: float, gain: Tensor, offset: Tensor | float = 0
     ) -> Tensor:
-        """IN(features) @ gain + offset, as rows [B, H·W, D]. `unit` is the features' usual size.
-
-        With a diagonal gain this is SCIN (Eq. 8). The statistics are folded into the small
-        operands, so the features are passed over once.
-        """
+        """`scin` by the named statistics, in which no deviation is under `floor`."""
 
         def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
-            return mean_and_deviation(
-                rows[:, ::3] if rows.shape[1] > PLENTY else rows, FLOOR * unit
-            )
+            return mean_and_deviation(rows[:, ::3] if rows.shape[1] > PLENTY else rows, floor)
 
-        mean, deviation = self.measure(name, features, moments)
-        gain = (gain / deviation.mT).expand(len(features), -1, -1)
-        offset = offset - (mean.mT * gain).sum(1, keepdim=True)
-        return torch.baddbmm(offset, tokens(features), gain)
+        return scin(tokens(features), *self.measure(name, features, moments), gain, offset)
+
+
+def scin(
+    rows: Tensor, mean: Tensor, deviation: Tensor, gamma: Tensor, beta: Tensor | float
+) -> Tensor:
+    """Eq. 8: IN(rows) @ gamma + beta, for rows [B, N, C]. The paper's gamma is a diagonal one.
+
+    The statistics are folded into the small operands, so the rows are passed over once.
+    """
+    gain = (gamma / deviation.mT).expand(len(rows), -1, -1)
+    return torch.baddbmm(beta - (mean.mT * gain).sum(1, keepdim=True), rows, gain)
 
 
 def as_map(rows: Tensor, like: Tensor) -> Tensor:

@@ -2,12 +2,12 @@
 
 import torch
 import torch.nn.functional as F
-from einops import rearrange
 from torch import Tensor, nn
 
 from ..backbones.statistics import tokens
 from ..imaging.sizes import size_of
 from .config import HEAD_WIDTH
+from .normalisation import as_map
 
 PATCH = 8  # px to a position of the result
 
@@ -27,13 +27,20 @@ class Mixer(nn.Module):
         self.fuse = nn.Sequential(nn.GELU(), nn.Conv2d(width, width, 1))
 
     def forward(self, x: Tensor) -> Tensor:
+        """Eq. 14."""
         peaks, edges, broad = self.norm(x.movedim(1, 3)).movedim(3, 1).split(self.shares, dim=1)
-        pooled = F.avg_pool2d(broad, self.pooling)
-        rows = tokens(pooled)
+        parts = self.low_frequencies(broad), *self.high_frequencies(peaks, edges)
+        return x + self.fuse(torch.cat(parts, dim=1))
+
+    def high_frequencies(self, peaks: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
+        """Eq. 12."""
+        return self.peaks(peaks), self.edges(edges)
+
+    def low_frequencies(self, x: Tensor) -> Tensor:
+        """Eq. 13."""
+        rows = tokens(pooled := F.avg_pool2d(x, self.pooling))
         rows, _ = self.attention(rows, rows, rows, need_weights=False)
-        pooled = rearrange(rows, "b (h w) c -> b c h w", h=pooled.shape[2])
-        broad = F.interpolate(pooled, size_of(x))
-        return x + self.fuse(torch.cat([broad, self.peaks(peaks), self.edges(edges)], dim=1))
+        return F.interpolate(as_map(rows, pooled), size_of(x))
 
 
 class PerceptionEncoder(nn.Sequential):

@@ -14,29 +14,29 @@ from torch import Tensor, nn
 from ..backbones.statistics import spread_sample, standardised, tokens
 from ..imaging.filters import blur
 from .code import Memory
-from .normalisation import FLOOR, Statistics, as_map
+from .config import ScinConfig
+from .normalisation import Statistics, as_map
 
 TRAITS = 12  # makes keys and values 16 wide; fused attention needs them to be equally so
-REACH = 0.04  # a match's squared distance, as a share of the style's colour variance
 LEAST_VARIANCE = 0.002
-BANDS = (0.7, 1.7, 4.0)  # px; the blurs that part a draft's detail
 BALANCING_ROUNDS, BALANCING_PIXELS = 2, 16_384
 
 
 class PixelAttention(nn.Module):
     """It begins as a match of colours alone. The rest is learned from the Perception Encoder."""
 
-    def __init__(self, decoder: int, perception: int) -> None:
+    def __init__(self, config: ScinConfig) -> None:
         super().__init__()
+        self.config, decoder, perception = config, config.decoder[0], config.perception
         self.query = nn.Linear(decoder, TRAITS)
         self.key = nn.Linear(perception, TRAITS, bias=False)
         self.value = nn.Linear(perception, 1 + TRAITS)
-        self.marks = nn.Linear(decoder, TRAITS - 2 * len(BANDS))
+        self.marks = nn.Linear(decoder, TRAITS - 2 * len(config.bands))
         self.out = nn.Linear(TRAITS, 3, bias=False)
         nn.init.zeros_(self.key.weight)
         nn.init.zeros_(self.value.weight)
         nn.init.zeros_(self.value.bias)
-        nn.init.ones_(self.out.weight[:, : 2 * len(BANDS)])
+        nn.init.ones_(self.out.weight[:, : 2 * len(config.bands)])
 
     def keys_and_values(self, pixels: Tensor, perceived: Tensor) -> tuple[Tensor, Tensor]:
         """Patches' pixels [B, M, 3, P] and their features [B, M, C] -> keys and values."""
@@ -47,8 +47,8 @@ class PixelAttention(nn.Module):
         variance = colours.var(1, correction=0, keepdim=True).sum(2, keepdim=True)
         # -|q - k|² is 2 q·k - |k|², less a term that softmax ignores.
         nearness = torch.cat([2 * places, -places.square().sum(2, keepdim=True)], dim=2)
-        nearness = nearness / (REACH * (variance + LEAST_VARIANCE))
-        keys = torch.cat([self.key(standardised(perceived, FLOOR)), nearness], dim=2)
+        nearness = nearness / (self.config.reach * (variance + LEAST_VARIANCE))
+        keys = torch.cat([self.key(standardised(perceived, self.config.floor)), nearness], dim=2)
         return keys, torch.cat([colours, self.value(perceived)], dim=2)
 
     def forward(
@@ -58,7 +58,7 @@ class PixelAttention(nn.Module):
         colours, hidden = tokens(draft), tokens(hidden)
         one = torch.ones_like(colours[..., :1])
         queries = torch.cat([self.query(hidden), colours - 0.5, one], dim=2)
-        marks = torch.cat([_detail(draft, statistics), self.marks(hidden)], dim=2)
+        marks = torch.cat([_detail(draft, statistics, self.config), self.marks(hidden)], dim=2)
         change = torch.zeros_like(colours)
         for index, memory in enumerate(memories):
             keys, values = (x[-1].expand(len(draft), -1, -1) for x in (memory.keys, memory.values))
@@ -81,11 +81,15 @@ def brushwork(style: Tensor) -> Tensor:
     return (4 * (style - blur(style, 2))).clamp(-1.5, 1.5)
 
 
-def _detail(draft: Tensor, statistics: Statistics) -> Tensor:
+def _detail(draft: Tensor, statistics: Statistics, config: ScinConfig) -> Tensor:
     """Each band of lightness twice: as it is, and evened out so that faint marks count too."""
     lightness = 16 * draft.mean(1, keepdim=True)
-    bands = -torch.cat([lightness, *(blur(lightness, sigma) for sigma in BANDS)], dim=1).diff(dim=1)
-    evened = statistics.normalise("detail", bands, torch.eye(len(BANDS), device=draft.device))
+    blurs = [lightness, *(blur(lightness, sigma) for sigma in config.bands)]
+    bands, eye = (
+        -torch.cat(blurs, dim=1).diff(dim=1),
+        torch.eye(len(config.bands), device=draft.device),
+    )
+    evened = statistics.normalise("detail", bands, config.floor, eye)
     return torch.cat([tokens(bands), evened.tanh()], dim=2)
 
 

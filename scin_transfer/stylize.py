@@ -9,17 +9,17 @@ from torch import Tensor
 
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
-from ..imaging.pipeline import Frame, Layer, Pipeline
-from ..imaging.references import Reference, Style, by_region, cache_key, in_colours_of
-from ..imaging.scales import coarse_to_fine, scales
+from ..imaging.pipeline import Frame, Layer, Pipeline, Stage
+from ..imaging.references import Style, by_region, cache_key, in_colours_of, sample_at
+from ..imaging.scales import coarse_to_fine, most_pixels, scales
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
 from ..runtime.errors import require_range
-from ..runtime.progress import ticker
+from ..runtime.progress import Progress, ticker
 from .code import StyleCode, mixed
 from .network import SIDE_MULTIPLE, Scin
 from .normalisation import Statistics
-from .toning import toned, tones
+from .toning import tones
 
 MAX_STRENGTH = 1.5
 MOST_CODES = 16
@@ -43,29 +43,32 @@ def stylizer(
     require_range("strength", strength, 0, MAX_STRENGTH)
     network.check_backbone(vgg)
     layers = [
-        Layer(_Painter(mix, network, vgg, strength, without), region, weight)
+        Layer(ScinMethod(mix, network, vgg, strength, without), region, weight)
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
-    return Pipeline(layers if strength else [], controls, (network, vgg), batches)
+    return Pipeline([Stage(layers if strength else [])], controls, batches)
 
 
-class _Painter:
+class ScinMethod:
     def __init__(
         self, style: Style, network: Scin, vgg: Vgg, strength: float, without: Collection[str]
     ) -> None:
         self.style, self.network, self.vgg = style, network, vgg
-        self.strength, self.without = strength, without
+        self.strength, self.without, self.models = strength, without, (network, vgg)
         self.codes: dict[tuple[int, int, bool], StyleCode] = {}
 
-    def __call__(self, frame: Frame, tile: int) -> Tensor:
-        sizes = scales(size_of(frame.picture), frame.stroke_size)
+    def working_memory(self, size: Size, controls: Controls) -> int:
+        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
+
+    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
+        sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
         passes = [len(_boxes(size, tile)) for size in sizes]
-        tick = ticker(frame.progress, sum(passes) + passes[0] * (self.strength < 1))
+        tick = ticker(progress, sum(passes) + passes[0] * (self.strength < 1))
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             side, area = mean_side(size_of(picture)), frame.area
-            code = self._code(frame.index, side * frame.stroke_size, sharp=scale > 0)
+            code = self._code(frame.index, side * frame.controls.stroke_size, sharp=scale > 0)
             if area is not None:
                 area = resize(area, size_of(picture), "bilinear").clamp_min(OUTSIDE)
             forward = partial(self._forward, picture, area, tile=tile, tick=tick)
@@ -75,14 +78,11 @@ class _Painter:
             if self.strength != 1:
                 # Strength moves the style from the picture's own to the reference's. What the
                 # network loses of a picture in its own style is given back, so 0 is the input.
-                own = self._encode(Reference(picture).sample(0, side).picture, area)
+                own = self._encode(sample_at(picture, side).picture, area)
                 code = mixed([own, code], [1 - self.strength, self.strength])
                 if self.strength < 1:
                     lost = (1 - self.strength) * (picture - forward(own))
-            painted = forward(code) + lost
-            if self.network.config.shortcuts:
-                return toned(painted, area, code.affine["tones"])
-            return painted
+            return self.network.toned(forward(code) + lost, area, code.affine["tones"].to(picture))
 
         painted = coarse_to_fine(frame.picture, sizes, paint)
         return in_colours_of(painted, self.style, frame.index, min(1, self.strength) ** 2)
@@ -92,7 +92,8 @@ class _Painter:
         return next(self.network.parameters()).device
 
     def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:
-        code = self.network.encode_style(self.vgg, picture.to(self._device), visible, self.without)
+        picture = picture.to(self._device)
+        code = self.network.encode_style(self.vgg, picture, visible, self.without)
         return StyleCode(code.memories, code.affine | {"tones": tones(picture, visible)})
 
     def _code(self, index: int, side: float, sharp: bool) -> StyleCode:
@@ -120,9 +121,8 @@ class _Painter:
             picture = F.pad(picture, margins, mode="replicate")
 
         def run(part: Tensor) -> Tensor:
-            part = self.network.prepared(part.to(self._device))
-            features = self.network.content_features(self.vgg, part)
-            return self.network(part, features, code, statistics).clamp(0, 1).cpu()
+            content = self.network.read_content(self.vgg, part.to(self._device))
+            return self.network(*content, code, statistics).clamp(0, 1).to(part)
 
         def painted(box: Box) -> Tensor:
             tick(part := run(picture[box]))

@@ -8,6 +8,7 @@ from torch import Tensor
 from ..backbones.statistics import tokens
 from ..imaging.filters import guided_blur
 from ..imaging.sizes import resize, size_of, with_mean_side
+from ..runtime.devices import to_device
 
 SIDE, KNOTS, ROUNDS = 96, 32, 2
 # Lightness and the two chroma axes, then red, green and blue.
@@ -19,8 +20,9 @@ def _small(picture: Tensor) -> Tensor:
 
 
 def _quantiles(small: Tensor, visible: Tensor | None, basis: Tensor) -> Tensor:
-    values = (basis @ tokens(small, visible)[0].T).sort().values
-    return values[:, ((torch.arange(KNOTS) + 0.5) * values.shape[1] / KNOTS).long()]
+    values = (to_device(basis, small) @ tokens(small, visible)[0].T).sort().values
+    ranks = ((torch.arange(KNOTS) + 0.5) * values.shape[1] / KNOTS).long()
+    return values[:, to_device(ranks, values)]
 
 
 def tones(picture: Tensor, visible: Tensor | None) -> Tensor:
@@ -36,7 +38,9 @@ def toned(picture: Tensor, area: Tensor | None, wanted: Tensor) -> Tensor:
         moved = small
         for basis, theirs in zip(BASES, wanted, strict=True):
             ours = _quantiles(moved, area, basis)
-            shift = _curve(basis @ moved[0].flatten(1), ours, theirs - ours)
+            shift = _curve(
+                (basis := to_device(basis, moved)) @ moved[0].flatten(1), ours, theirs - ours
+            )
             moved = moved + (basis.T @ shift).view(moved.shape)
         small = small + guided_blur(moved - small, before.mean(1, keepdim=True), 1.5, 0.15)
     return picture + resize(small - before, size_of(picture), "bilinear")
@@ -44,7 +48,7 @@ def toned(picture: Tensor, area: Tensor | None, wanted: Tensor) -> Tensor:
 
 def _curve(x: Tensor, knots: Tensor, values: Tensor) -> Tensor:
     """Piecewise linear, row by row. The knots are spread a little, so that none coincide."""
-    knots = knots + torch.linspace(-0.01, 0.01, KNOTS)
+    knots = knots + torch.linspace(-0.01, 0.01, KNOTS, device=x.device)
     right = torch.searchsorted(knots, x).clamp(1, KNOTS - 1)
     low, high = knots.gather(1, right - 1), knots.gather(1, right)
     share = ((x - low) / (high - low)).clamp(0, 1)

@@ -9,9 +9,14 @@ from ..backbones.checkpoints import Checkpoint, read_checkpoint
 from ..backbones.weights import ASSETS, assemble, reading
 from .config import ScinConfig
 from .network import Scin
+from .starter import StarterScin
 
 KIND = "scin"
 STARTER = ASSETS / "scin-starter.safetensors"
+
+
+def new_scin(config: ScinConfig, backbone: str) -> Scin:
+    return (StarterScin if config.shortcuts else Scin)(config, backbone)
 
 
 def as_checkpoint(network: Scin, training: Mapping[str, Any]) -> Checkpoint:
@@ -20,16 +25,16 @@ def as_checkpoint(network: Scin, training: Mapping[str, Any]) -> Checkpoint:
     )
 
 
-def load_scin(path: Path = STARTER) -> Scin:
+def load_scin(path: str | Path = STARTER) -> Scin:
     remedy = (
         "Reinstall Geodesic Style."
         if path == STARTER
         else "`geodesic-style train scin` writes such files; put them in "
         "ComfyUI/models/geodesic_style/."
     )
-    with reading(path, "a SCIN model", remedy):
+    with reading(path := Path(path), "a SCIN model", remedy):
         found = read_checkpoint(path, KIND)
         if found is None:
             raise ValueError("its metadata does not call it one")
         config = ScinConfig(**found.architecture)
-        return assemble(lambda: Scin(config, found.backbone), found.tensors)
+        return assemble(lambda: new_scin(config, found.backbone), found.tensors)

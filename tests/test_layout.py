@@ -1,6 +1,7 @@
 """The rules that keep the pack loadable from any folder, and usable without ComfyUI."""
 
 import ast
+import pkgutil
 import re
 
 import pytest
@@ -10,6 +11,7 @@ LAYERS = [
     "nodes",
     "cli",
     "evaluation",
+    "api",
     "training",
     "fagstyle",
     "scin_transfer",
@@ -30,6 +32,14 @@ def test_imports_are_relative_and_point_down(layer):
                 name = getattr(node, "module", node.names[0].name)
                 assert not name.startswith("geodesic_style"), path
                 assert layer == "nodes" or not name.startswith(("comfy", "folder_paths")), path
+
+
+def test_the_manual_names_each_equations_function():
+    tables = (ROOT / "docs/departures.md").read_text(encoding="utf-8").split("| FAGStyle |")[1]
+    for prefix, table in zip(("fagstyle.", ""), tables.split("| SCIN |"), strict=True):
+        names = re.findall(r"`(\w+\.[\w.]+)`", table)
+        assert len(names) > 10
+        assert all(pkgutil.resolve_name(f"geodesic_style.{prefix}{name}") for name in names)
 
 
 def test_every_package_is_in_the_distribution():

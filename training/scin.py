@@ -1,6 +1,7 @@
 """Training SCIN: the paper's five losses (Eq. 18), and those that the starter adds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import torch
@@ -34,7 +35,7 @@ Features = Sequence[Tensor]
 
 
 class ScinObjective(Objective):
-    """A batch of n pairs trains on all n x n results. A loss of weight 0 costs nothing."""
+    """A batch of n pairs trains on all n x n results. A loss of weight 0 is not computed."""
 
     def __init__(
         self,
@@ -43,9 +44,10 @@ class ScinObjective(Objective):
         clip: Clip | None,
         weights: Mapping[str, float],
         recipe: Recipe,
+        relative_style: bool,
     ) -> None:
         super().__init__()
-        self.network = network.train().requires_grad_(True)
+        self.network, self.relative_style = network.train().requires_grad_(True), relative_style
         self.frozen = vgg, clip  # in a tuple, they stay out of the saved state
         self.weights = {name: weight for name, weight in weights.items() if weight}
         least = critics.LEAST_SIDE if "adversarial" in self.weights else SIDE_MULTIPLE
@@ -73,28 +75,37 @@ class ScinObjective(Objective):
         raw = self._paint(content, rows, code[columns])
         results = raw + (raw.clamp(0, 1) - raw).detach()  # clamped, with the gradient let through
         found = vgg(results, 5, frameless=True)
-        ours = [Moments.of(tokens(level)) for level in found]
-        theirs = [Moments.of(tokens(level))[columns] for level in of_style]
-        colours = distance.palette(results), distance.palette(style)[columns]
-        styled = distance.style_distances(ours, theirs)
-        if self.network.config.shortcuts:  # in so small a batch, one bold pair would drown the rest
-            styled = styled / (1 + _energy(of_content)[rows] + _energy(of_style)[columns])
 
-        terms: dict[str, Any] = {
-            "content": sum(distance.content_loss(found[i], of_content[i][rows]) for i in (3, 4)),
-            "style": styled.mean(),
-            "texture": texture_loss(ours, theirs),
-            "grain": distance.grain_loss(distance.grain(results), distance.grain(style)[columns]),
-            "colour": distance.colour_loss(*colours, random),
-            "tone": distance.tone_loss(results, content[rows]),
-            "range": (raw - raw.detach().clamp(0, 1)).abs().mean(),
+        @cache
+        def moments() -> tuple[list[Moments], list[Moments]]:
+            ours = [Moments.of(tokens(level)) for level in found]
+            return ours, [Moments.of(tokens(level))[columns] for level in of_style]
+
+        def styled() -> Tensor:
+            energy = _energy(of_content)[rows] + _energy(of_style)[columns]
+            return (distance.style_loss(*moments()) / (1 + self.relative_style * energy)).mean()
+
+        def identity(pictures: Tensor, features: Features) -> Tensor:
+            again = self._paint(pictures, slice(None), self.network.encode_style(vgg, pictures))
+            return identity_loss(again, pictures, vgg(again, 5, frameless=True), features)
+
+        def of_both(measure: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+            return measure(results), measure(style)[columns]
+
+        wanted: dict[str, Callable[[], Any]] = {
+            "content": lambda: sum(
+                distance.content_loss(found[i], of_content[i][rows]) for i in (3, 4)
+            ),
+            "style": styled,
+            "texture": lambda: texture_loss(*moments()),
+            "grain": lambda: distance.grain_loss(*of_both(distance.grain)),
+            "colour": lambda: distance.colour_loss(*of_both(distance.palette), random),
+            "tone": lambda: distance.tone_loss(results, content[rows]),
+            "range": lambda: (raw - raw.detach().clamp(0, 1)).abs().mean(),
+            "steadiness": lambda: self._steadiness(next_frame, results[: len(style)], code, random),
+            "identity": lambda: identity(content, of_content) + identity(style, of_style),
         }
-        if "steadiness" in self.weights:
-            terms["steadiness"] = self._steadiness(next_frame, results[: len(style)], code, random)
-        if "identity" in self.weights:
-            terms["identity"] = self._identity(content, of_content) + self._identity(
-                style, of_style
-            )
+        terms = {name: term() for name, term in wanted.items() if name in self.weights}
         unweighted = {}
         with mixed_precision(batch.device):
             if self.critics is not None:
@@ -105,17 +116,8 @@ class ScinObjective(Objective):
         return {name: weight * terms[name] for name, weight in self.weights.items()} | unweighted
 
     def _paint(self, content: Tensor, rows: Tensor | slice, code: StyleCode) -> Tensor:
-        content = self.network.prepared(content)
-        features = self.network.content_features(self.frozen[0], content)
+        content, features = self.network.read_content(self.frozen[0], content)
         return self.network(content[rows], [f[rows] for f in features], code, Statistics())
-
-    def _identity(self, pictures: Tensor, features: Features) -> Tensor:
-        """Eq. 17: a picture in its own style is itself."""
-        vgg = self.frozen[0]
-        again = self._paint(pictures, slice(None), self.network.encode_style(vgg, pictures))
-        levels = zip(vgg(again, 5, frameless=True), features, strict=True)
-        in_features = sum(F.mse_loss(ours.float(), theirs.float()) for ours, theirs in levels)
-        return IDENTITY_IN_PIXELS * F.mse_loss(again, pictures) + in_features
 
     def _steadiness(
         self, frame: Tensor, results: Tensor, code: StyleCode, random: torch.Generator
@@ -140,6 +142,12 @@ class ScinObjective(Objective):
 
     def checkpoint(self, summary: Mapping[str, Any]) -> Checkpoint:
         return as_checkpoint(self.network, summary)
+
+
+def identity_loss(again: Tensor, pictures: Tensor, ours: Features, theirs: Features) -> Tensor:
+    """Eq. 17: `pictures`, painted `again` in their own style, are themselves."""
+    levels = (F.mse_loss(a.float(), b.float()) for a, b in zip(ours, theirs, strict=True))
+    return IDENTITY_IN_PIXELS * F.mse_loss(again, pictures) + sum(levels)
 
 
 def _grid(batch: Tensor) -> tuple[Tensor, Tensor]:

@@ -16,7 +16,7 @@ from ..runtime.errors import InputError, require_range
 from ..runtime.seeds import borrowed_global_stream
 from ..scin_transfer.config import PRESETS
 from ..scin_transfer.network import SIDE_MULTIPLE, Scin
-from ..scin_transfer.weights import KIND, STARTER, load_scin
+from ..scin_transfer.weights import KIND, STARTER, load_scin, new_scin
 from .folders import find_pictures
 from .pairs import Pairs
 from .recipe import Recipe
@@ -29,6 +29,7 @@ class Plan:
     weights: Mapping[str, float]
     sides: tuple[int, int]  # the range of short sides that pictures are cropped at
     vary_styles: bool
+    relative_style: bool  # in a small batch, one bold pair would drown the rest
 
 
 _PAPERS_LOSSES = {"style": 1, "content": 1, "identity": 5, "adversarial": 1, "contrastive": 0.3}
@@ -40,12 +41,14 @@ PLANS = {
         | _ADDED_LOSSES,
         sides=(176, 480),
         vary_styles=True,
+        relative_style=True,
     ),
     "paper": Plan(
         Recipe(steps=160_000, batch=4, crop=256, learning_rate=1e-4, seed=0, schedule="inverse"),
         _PAPERS_LOSSES | dict.fromkeys(_ADDED_LOSSES, 0),
         sides=(512, 512),
         vary_styles=False,
+        relative_style=False,
     ),
 }
 
@@ -71,7 +74,7 @@ def prepare(
     if start is not None:
         path = STARTER if start == "starter" else Path(start)
         network, earlier = load_scin(path), read_checkpoint(path, KIND)
-        preset = "starter" if network.config.shortcuts else "paper"
+        preset = network.preset
     plan = PLANS[preset]
     recipe = replace(plan.recipe, **changes)
     for name, weight in weights.items():
@@ -83,9 +86,9 @@ def prepare(
     encoder = load_vgg(vgg or (network.backbone if network else DEFAULT_VGG)).to(device)
     judge = load_clip(clip).to(device) if weights["contrastive"] else None
     with borrowed_global_stream(recipe.seed, "initial weights"):
-        network = network or Scin(PRESETS[preset], encoder.name)
+        network = network or new_scin(PRESETS[preset], encoder.name)
     network.check_backbone(encoder)
-    objective = ScinObjective(network, encoder, judge, weights, recipe)
+    objective = ScinObjective(network, encoder, judge, weights, recipe, plan.relative_style)
     if only:
         _freeze_all_but(network, only)
 

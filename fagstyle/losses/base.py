@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from ...imaging.colour import Grade
 from ...imaging.sizes import Size, mean_side, resize, with_mean_side
 from ..priors.base import Prior
+from ..tuning import TUNED, Tuning
 
 CONTENT_SIDE = 256  # content is compared at no more than this size, which leaves strokes free
 MAX_WEIGHT = 100.0
@@ -38,21 +39,11 @@ class Run:
     """What stays the same over the steps of one picture."""
 
     size: Size
-    paper: bool  # whether to follow the paper to the letter, or take the tuned settings
-    random: torch.Generator
+    tuning: Tuning = TUNED
+    seed: int = 0
     index: int = 0  # of the frame
     stroke_size: float = 1.0
     detail: bool = False  # whether this is one tile of a finer scale
-
-
-class Weight(NamedTuple):
-    """What a user's weight of 1 means for one term."""
-
-    tuned: float
-    paper: float
-
-    def of(self, run: Run) -> float:
-        return self.paper if run.paper else self.tuned
 
 
 class Term(NamedTuple):
@@ -98,9 +89,5 @@ class Loss(ABC):
         """The colours that this loss wants `source`, in 0..1, to start from."""
         return None
 
-    def delicate(self, source: Tensor) -> Tensor | None:
-        """A map [1, 1, H, W] in 0..1 of where in `source` this loss should tread lightly."""
-        return None
-
     @abstractmethod
-    def start(self, run: Run) -> Evaluate: ...
+    def start(self, run: Run, random: torch.Generator) -> Evaluate: ...

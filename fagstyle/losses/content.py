@@ -1,4 +1,4 @@
-"""The content terms that FAGStyle takes from ZeCon: contrastive, VGG and pixel."""
+"""The content terms of Eq. 24 that FAGStyle takes from ZeCon: contrastive, VGG and pixel."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,13 +10,10 @@ from torch import Tensor, nn
 from ...backbones.vgg import Vgg
 from ...runtime.devices import to_device
 from ...runtime.errors import InputError, require_range
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 
 POSITIONS = 256
 TEMPERATURE = 0.07
-ZECON = Weight(tuned=0.08, paper=1000)
-VGG = Weight(tuned=0.1, paper=1000)
-PIXEL = Weight(tuned=2.5, paper=100)
 
 
 def info_nce(queries: Tensor, keys: Tensor) -> Tensor:
@@ -25,8 +22,8 @@ def info_nce(queries: Tensor, keys: Tensor) -> Tensor:
     return F.cross_entropy(logits, torch.arange(len(logits), device=logits.device))
 
 
-def zecon(result: list[Tensor], source: list[Tensor], random: torch.Generator) -> Tensor:
-    """InfoNCE at random positions, summed over feature maps [1, C, H, W]."""
+def zecon_loss(result: list[Tensor], source: list[Tensor], random: torch.Generator) -> Tensor:
+    """L_ZeCon: InfoNCE at random positions, summed over feature maps [1, C, H, W]."""
     levels = []
     for ours, theirs in zip(result, source, strict=True):
         positions = to_device(
@@ -34,6 +31,11 @@ def zecon(result: list[Tensor], source: list[Tensor], random: torch.Generator) -
         )
         levels.append(info_nce(ours[0].flatten(1).T[positions], theirs[0].flatten(1).T[positions]))
     return torch.stack(levels).sum()
+
+
+def vgg_loss(result: list[Tensor], source: list[Tensor]) -> Tensor:
+    """L_VGG."""
+    return torch.stack(list(map(F.mse_loss, source, result))).sum()
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class ContentLoss(Loss):
     def models(self) -> tuple[nn.Module, ...]:
         return () if self.vgg is None else (self.vgg,)
 
-    def start(self, run: Run) -> Evaluate:
+    def start(self, run: Run, random: torch.Generator) -> Evaluate:
         @lru_cache(maxsize=2)  # the source and the latest result
         def vgg_features(view: View) -> list[Tensor]:
             assert self.vgg is not None
@@ -66,14 +68,14 @@ class ContentLoss(Loss):
             assert source is not None
             terms = {}
             if self.zecon_weight:
-                value = zecon(result.features, source.features, run.random)
-                terms["ZeCon"] = Term(value, self.zecon_weight * ZECON.of(run))
+                value = zecon_loss(result.features, source.features, random)
+                terms["ZeCon"] = Term(value, self.zecon_weight * run.tuning.zecon)
             if self.vgg_weight:
-                errors = list(map(F.mse_loss, vgg_features(source), vgg_features(result)))
-                terms["VGG"] = Term(torch.stack(errors).sum(), self.vgg_weight * VGG.of(run))
+                value = vgg_loss(source=vgg_features(source), result=vgg_features(result))
+                terms["VGG"] = Term(value, self.vgg_weight * run.tuning.vgg)
             if self.pixel_weight:
                 value = F.mse_loss(result.small, source.small)
-                terms["pixel"] = Term(value, self.pixel_weight * PIXEL.of(run))
+                terms["pixel"] = Term(value, self.pixel_weight * run.tuning.pixel)
             return terms
 
         return evaluate

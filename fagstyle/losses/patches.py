@@ -10,26 +10,20 @@ from ...runtime.devices import to_device
 from ..windows import Warp, Windows, coverage, cut
 from .base import Run, View
 
-PAPER_WARP = Warp(degrees=15, shift=0.1, perspective=0.7)
-WARP = Warp(degrees=20, shift=0.12, perspective=0.25)
-# Larger views give the style its larger shapes. They are warped less, and each set has a weight.
-WIDE_VIEWS = {Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8}
 WIDE_WARP = Warp(degrees=5, shift=0.05, perspective=0.15)
-NOISE = 0.1  # the most that is added to a view: it hides what is too faint for the eye from CLIP
 
 
 class Patches:
     """The embedded views of one run: the user's windows first, then any sets of wider views."""
 
-    def __init__(self, clip: Clip, windows: Windows, run: Run) -> None:
-        self.clip, self.run = clip, run
-        wide = {} if run.paper or run.detail else WIDE_VIEWS
+    def __init__(self, clip: Clip, windows: Windows, run: Run, random: torch.Generator) -> None:
+        self.clip, self.run, self.random, wide = clip, run, random, run.tuning.wide_views
         self.shares = [1.0, *wide.values()]
-        self.warps = [PAPER_WARP if run.paper else WARP, *(WIDE_WARP for _ in wide)]
+        self.warps = [run.tuning.warp, *(WIDE_WARP for _ in wide)]
         windows, *wider = (each.enlarged(run.stroke_size) for each in (windows, *wide))
-        self.cycles = [each.steps(run.size, run.random) for each in (windows, *wider)]
+        self.cycles = [each.steps(run.size, random) for each in (windows, *wider)]
         self.evenness = None
-        if windows.sliding and not run.paper:
+        if windows.sliding and run.tuning.even_coverage:
             counts = coverage(windows.grid(run.size), run.size)[None, None]
             self.evenness = blur(counts.mean() / counts, 4).to(next(clip.parameters()))
         self.source: View | None = None
@@ -39,23 +33,23 @@ class Patches:
         return [next(cycle) for cycle in self.cycles]
 
     def embed_result(self, result: View, sets: list[Tensor]) -> list[Tensor]:
-        """The one CLIP pass that every term of a step is read from."""
+        """Eq. 11: the one pass over the result that every term of a step is read from."""
         picture = even = result.picture / 2 + 0.5
         if self.evenness is not None:  # the same values, with more gradient where windows are few
             even = torch.lerp(picture.detach(), picture, resize(self.evenness, size_of(picture)))
-        random, views = self.run.random, list[Tensor]()
+        random, views = self.random, list[Tensor]()
         for squares, warp in zip(sets, self.warps, strict=True):
             corners = warp.corners(len(squares), random)
             views.append(cut(picture if views else even, squares, SIDE, corners, self.run.size))
         batch = torch.cat(views)
-        if not self.run.paper:
-            levels = NOISE * torch.rand(len(batch), 1, 1, 1, generator=random)
+        if most := self.run.tuning.view_noise:
+            levels = most * torch.rand(len(batch), 1, 1, 1, generator=random)
             batch = batch + to_device(levels * torch.randn(batch.shape, generator=random), batch)
         return list(self.clip.embed_pictures(batch).split([len(squares) for squares in sets]))
 
     @torch.no_grad()
     def embed_source(self, source: View, sets: list[Tensor]) -> list[Tensor]:
-        """Each square of one source is embedded once."""
+        """Eq. 12. Each square of one source is embedded once."""
         if source is not self.source:
             self.source, self.known = source, {}
         embedded = []

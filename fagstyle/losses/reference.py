@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 from ...backbones.texture import style_texture, texture_loss, texture_of
@@ -11,9 +12,8 @@ from ...imaging.references import Style
 from ...imaging.sizes import mean_side, resize
 from ...runtime.errors import require_range
 from ..palette import grade_towards
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 
-TEXTURE = Weight(tuned=5.0, paper=100000)
 LEVELS = 4
 
 
@@ -53,7 +53,7 @@ class ReferenceLoss(Loss):
         grades = [grade_towards(each.sample(index, 128), source) for each in self.style]
         return Grade.mixed(grades, [each.weight for each in self.style])
 
-    def start(self, run: Run) -> Evaluate:
+    def start(self, run: Run, random: torch.Generator) -> Evaluate:
         if not self.weight:
             return lambda result, source: {}
         side = mean_side(run.size) * (1 if run.detail else run.stroke_size)
@@ -61,6 +61,7 @@ class ReferenceLoss(Loss):
 
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
             ours = texture_of(self.vgg, resize(result.picture, run.size) / 2 + 0.5, None, LEVELS)
-            return {"reference": Term(texture_loss(ours, target), self.weight * TEXTURE.of(run))}
+            weight = self.weight * run.tuning.reference
+            return {"reference": Term(texture_loss(ours, target), weight)}
 
         return evaluate

@@ -36,8 +36,8 @@ class Regional(Loss):
     def needs_source(self) -> bool:
         return self.loss.needs_source
 
-    def start(self, run: Run) -> Evaluate:
-        evaluate, region = self.loss.start(run), mask_for(self.region, run.index, run.size)
+    def start(self, run: Run, random: torch.Generator) -> Evaluate:
+        evaluate, region = self.loss.start(run, random), mask_for(self.region, run.index, run.size)
         if region is None:
             return evaluate
 

@@ -1,4 +1,4 @@
-"""L_psc: places that were alike in the source should be alike in the result (Eq. 21 to 23)."""
+"""L_psc: places that were alike in the source should be alike in the result (Eq. 20 to 23)."""
 
 import math
 from dataclasses import dataclass
@@ -10,15 +10,14 @@ from torch import Tensor
 from ...imaging.sizes import mean_side, size_of
 from ...runtime.errors import InputError, require_range
 from ..geometry import project
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 
 # Feature maps are pooled to about this side, which bounds a correlation matrix at 1024 x 1024.
 DETAILS = {"fine": 64, "medium": 32, "coarse": 16}
-WEIGHT = Weight(tuned=1.0, paper=1000)
 
 
 def correlations(features: Tensor, side: int) -> Tensor:
-    """Cosines between all places of each quadrant and of the centre. [1, C, H, W] -> [5, N, N]."""
+    """Eq. 22, within each quadrant and the centre. [1, C, H, W] -> [5, N, N]."""
     directions = F.normalize(project(features.flatten()).view(features.shape), dim=1)
     pool = max(2, round(mean_side(size_of(features)) / side))
     kernel = [min(pool, length) for length in size_of(features)]
@@ -28,6 +27,12 @@ def correlations(features: Tensor, side: int) -> Tensor:
     corners = [(0, 0), (0, across), (down, 0), (down, across), (down // 2, across // 2)]
     parts = torch.stack([pooled[:, y : y + height, x : x + width].flatten(1) for y, x in corners])
     return parts.mT @ parts
+
+
+def self_correlation_loss(result: list[Tensor], source: list[Tensor], side: int) -> Tensor:
+    """L_psc (Eq. 23), summed over feature maps."""
+    ours, theirs = ([correlations(level, side) for level in each] for each in (result, source))
+    return torch.stack(list(map(F.smooth_l1_loss, ours, theirs))).sum()
 
 
 @dataclass(frozen=True)
@@ -42,18 +47,12 @@ class SelfCorrelationLoss(Loss):
         if self.detail not in DETAILS:
             raise InputError(f"detail must be one of {', '.join(DETAILS)}, not {self.detail!r}")
 
-    def start(self, run: Run) -> Evaluate:
-        side = DETAILS[self.detail]
-
+    def start(self, run: Run, random: torch.Generator) -> Evaluate:
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
             assert source is not None
             if not self.weight:
                 return {}
-            levels = [
-                F.smooth_l1_loss(correlations(ours, side), correlations(theirs, side))
-                for ours, theirs in zip(result.features, source.features, strict=True)
-            ]
-            value = torch.stack(levels).sum()
-            return {"self-correlation": Term(value, self.weight * WEIGHT.of(run))}
+            value = self_correlation_loss(result.features, source.features, DETAILS[self.detail])
+            return {"self-correlation": Term(value, self.weight * run.tuning.self_correlation)}
 
         return evaluate

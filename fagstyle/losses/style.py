@@ -12,24 +12,28 @@ from ...backbones.clip import Clip
 from ...imaging.colour import Grade
 from ...runtime.devices import to_device
 from ...runtime.errors import require_range
-from ..faces import face_map
 from ..geometry import dirichlet, distance, project, surface
 from ..palette import grade_for
 from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
 from ..windows import Surface, Windows
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View, Weight
+from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 from .patches import Patches
-
-MATCH = Weight(tuned=2.2, paper=20000)
-DIRECTION = Weight(tuned=0.4, paper=20000)
-NEGATIVE = Weight(tuned=1.2, paper=10000)
-STRAYS = 20.0
 
 
 def direction_loss(change: Tensor, wanted: Tensor) -> Tensor:
     """1 - cosine of changes [N, D] with `wanted` [D]. Smooth where nothing has changed yet."""
     length = (change.square().sum(-1) + 1e-4).sqrt()
     return (1 - change @ F.normalize(wanted, dim=0) / length).mean()
+
+
+def patch_clip_loss(points: Tensor, text: Tensor) -> Tensor:
+    """L_pc (Eq. 16): how far `points` [M, D] of the result's surface are from the prompt."""
+    return distance(points, project(text)).mean()
+
+
+def patch_direction_loss(points: Tensor, before: Tensor, text: Tensor, source: Tensor) -> Tensor:
+    """L_pd (Eq. 17 to 19): points should leave the source's as `text` leaves its `source`."""
+    return direction_loss(points - before, project(text) - project(source))
 
 
 @dataclass(frozen=True)
@@ -78,24 +82,24 @@ class StyleLoss(Loss):
             return None
         return grade_for(self.clip, self.prompt, source).scaled(self.palette)
 
-    def delicate(self, source: Tensor) -> Tensor | None:
-        return face_map(self.clip, source, self.windows.across) if self.style_weight else None
-
-    def start(self, run: Run) -> Evaluate:
-        return _StyleTerms(self, run) if self.style_weight else lambda result, source: {}
+    def start(self, run: Run, random: torch.Generator) -> Evaluate:
+        return _StyleTerms(self, run, random) if self.style_weight else lambda result, source: {}
 
 
 class _StyleTerms:
-    def __init__(self, loss: StyleLoss, run: Run) -> None:
-        self.loss, self.run, self.patches = loss, run, Patches(loss.clip, loss.windows, run)
-        self.match_weight = loss.match_weight * MATCH.of(run)
-        self.direction_weight = loss.direction_weight * DIRECTION.of(run)
+    """L_sty (Eq. 15), and the same two terms on the plain windows."""
+
+    def __init__(self, loss: StyleLoss, run: Run, random: torch.Generator) -> None:
+        self.loss, self.tuning, self.random = loss, run.tuning, random
+        self.patches = Patches(loss.clip, loss.windows, run, random)
+        self.match_weight = loss.match_weight * run.tuning.match
+        self.direction_weight = loss.direction_weight * run.tuning.direction
         device = next(loss.clip.parameters()).device
         self.text, self.source_text, detail, self.strays, self.negative = (
             embedding.to(device) for embedding in loss.reading
         )
         self.targets = [self.text for _ in self.patches.shares]
-        if not run.paper:  # a window should show the style's texture, and not a whole work in it
+        if run.tuning.detail_prompt:
             self.text = self.targets[0] = detail
 
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
@@ -121,30 +125,29 @@ class _StyleTerms:
             terms["patch match"] = term(values, self.match_weight)
         if self.loss.negative.strip():
             values = ((each @ self.negative).mean() for each in ours)
-            terms["negative"] = term(values, self.loss.style_weight * NEGATIVE.of(self.run))
+            terms["negative"] = term(values, self.loss.style_weight * self.tuning.negative)
         if theirs is None:
             return terms
         changes = [after - before for after, before in zip(ours, theirs, strict=True)]
         wanted = [target - self.source_text for target in self.targets]
         terms["patch direction"] = term(map(direction_loss, changes, wanted), self.direction_weight)
-        if not self.run.paper:  # no face or lettering should appear where there was none
+        if self.tuning.strays:  # no face or lettering should appear where there was none
             values = ((change @ self.strays.T).relu().square().sum(1).mean() for change in changes)
-            terms["stray subjects"] = term(values, self.loss.direction_weight * STRAYS)
+            terms["stray subjects"] = term(values, self.loss.direction_weight * self.tuning.strays)
         return terms
 
     def _surface_terms(
         self, shape: Surface, ours: Tensor, theirs: Tensor | None
     ) -> dict[str, Term]:
-        """L_pc and L_pd."""
         blends = to_device(
-            dirichlet(shape.samples, len(ours), shape.concentration, self.run.random), ours
+            dirichlet(shape.samples, len(ours), shape.concentration, self.random), ours
         )
         points, terms = surface(project(ours), blends), {}
         if self.match_weight:
-            value = distance(points, project(self.text)).mean()
+            value = patch_clip_loss(points, self.text)
             terms["surface match"] = Term(value, self.match_weight)
         if theirs is not None:
-            change = points - surface(project(theirs), blends)
-            value = direction_loss(change, project(self.text) - project(self.source_text))
+            before = surface(project(theirs), blends)
+            value = patch_direction_loss(points, before, self.text, self.source_text)
             terms["surface direction"] = Term(value, self.direction_weight)
         return terms

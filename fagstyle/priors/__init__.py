@@ -18,9 +18,9 @@ REMEDY = (
 )
 
 
-def load_prior(path: Path = BUILT_IN) -> Prior:
+def load_prior(path: str | Path = BUILT_IN) -> Prior:
     """One of the pack's own priors, or an unconditional ADM of any width and depth."""
-    with reading(path, "a prior", REMEDY):
+    with reading(path := Path(path), "a prior", REMEDY):
         own = read_checkpoint(path, KIND)
         if own is None:
             tensors = read_tensors(path)

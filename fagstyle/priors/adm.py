@@ -166,8 +166,7 @@ class ADMPrior(Prior):
 
     def estimate(self, noisy: Tensor, timestep: int) -> Estimate:
         noise, variance = self(noisy, timestep).chunk(2, dim=1)
-        clean = noisy / math.sqrt(schedule.alpha_bar(timestep)) - schedule.sigma(timestep) * noise
-        return Estimate(clean, (variance + 1) / 2)
+        return Estimate(schedule.clean_estimate(noisy, noise, timestep), (variance + 1) / 2)
 
     def features(self, picture: Tensor) -> list[Tensor]:
         outputs = islice(self._encode(picture, self._embed(0, picture)), max(FEATURE_BLOCKS) + 1)

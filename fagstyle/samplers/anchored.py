@@ -1,8 +1,8 @@
 """The default sampler. It reuses the noise under which DDPM reproduces the source exactly, so
 only the guided difference evolves, and a small prior never has to redraw the photo."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 import torch.nn.functional as F
@@ -15,10 +15,10 @@ from ...runtime.devices import to_device
 from ..objective import Objective, unit
 from ..priors.base import Prior
 from ..schedule import alpha_bar, sigma, spaced
+from ..tuning import TUNED
 
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
 SIMPLIFYING_TIMESTEP = 50
-TUNED_STEPS = 25
 STEP = 0.04
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
@@ -27,11 +27,13 @@ CHROMA_GAIN = 0.8
 # texture everywhere and keeps them. The last steps are honest, so that no grain stays.
 EXTRA_NOISE, HONEST_BELOW = 1.14, 0.2
 FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
+StepRule = Callable[[Tensor, Tensor, Tensor, float], Tensor]
+"""From the gradient, the estimate, its change from the source and the noise level, to a step."""
 
 
-class Plan(NamedTuple):
-    steps: int  # in the whole schedule
-    taken: int  # how many of the last are run
+def timesteps(steps: int, share: float = 1) -> list[int]:
+    """The last `share` of a schedule of `steps`, falling."""
+    return spaced(steps, LAST_TIMESTEP, FIRST_TIMESTEP)[: max(2, math.ceil(share * steps))][::-1]
 
 
 def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Tensor:
@@ -66,31 +68,36 @@ def evened(direction: Tensor, change: Tensor) -> Tensor:
     return unit(direction / (local_power(change) + 0.4).sqrt())
 
 
+class Stroke:
+    """The `StepRule`: smoothed, with momentum, and scaled by `strength` [1, 1, H, W]."""
+
+    def __init__(self, strength: Tensor, steps: int, colourfulness: float) -> None:
+        self.size = strength * STEP * (TUNED.steps / steps) ** 0.5
+        self.colourfulness, self.momentum = colourfulness, torch.zeros_like(strength)
+
+    def __call__(self, gradient: Tensor, picture: Tensor, change: Tensor, level: float) -> Tensor:
+        size, momentum = (resize(x, size_of(picture)) for x in (self.size, self.momentum))
+        self.momentum = MOMENTUM * momentum + smooth(gradient, picture, self.colourfulness)
+        return size * level**0.5 * evened(self.momentum, change)
+
+
 def sample(
     prior: Prior,
     source: Tensor,
     objective: Objective,
-    strength: Tensor,
-    plan: Plan,
+    falling: Sequence[int],
+    step: StepRule,
     random: torch.Generator,
-    colourfulness: float = 1.0,
     head_start: Tensor | None = None,
 ) -> Iterator[Tensor]:
-    """Yields a picture like `source` for each step. Noisy steps run at the objective's size.
-
-    `strength` [1, 1, H, W] scales the step at each place. `head_start` is a change to begin with.
-    """
-    falling = spaced(plan.steps, LAST_TIMESTEP, FIRST_TIMESTEP)[: plan.taken][::-1]
+    """Yields a picture like `source` for each timestep. `head_start` is a change to begin with."""
     coarse = resize(source, objective.size)
     reference = objective.view(coarse)
-    momentum = torch.zeros_like(coarse)
-    difference = momentum if head_start is None else head_start
-    step_size = strength * STEP * (TUNED_STEPS / plan.steps) ** 0.5
-
+    difference = torch.zeros_like(coarse) if head_start is None else head_start
     for timestep, following in zip(falling, [*falling[1:], None], strict=True):
         level = sigma(timestep)
         anchor = source if level < FINE_BELOW else coarse
-        difference, momentum = (resize(x, size_of(anchor)) for x in (difference, momentum))
+        difference = resize(difference, size_of(anchor))
         noise = level * to_device(torch.randn(anchor.shape, generator=random), anchor)
         noisy = anchor + noise * (1 if level < HONEST_BELOW else EXTRA_NOISE)
         shift = torch.randint(prior.side_multiple, (2,), generator=random).tolist()
@@ -100,8 +107,6 @@ def sample(
         if following is not None:
             pull = objective.gradient(anchor + change, reference)
             (gradient,) = torch.autograd.grad(change, difference, pull)
-            momentum = MOMENTUM * momentum + smooth(gradient, anchor + change, colourfulness)
             mean = torch.lerp(change, difference, (sigma(following) / level) ** 2)
-            step = resize(step_size, size_of(anchor)) * level**0.5
-            difference = mean - step * evened(momentum, change)
+            difference = mean - step(gradient, anchor + change, change, level)
         yield source + resize(change.detach(), size_of(source))

@@ -1,7 +1,7 @@
 """The paper's sampler: DDIM inversion to the middle of the schedule, then guided DDPM."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from torch import Tensor
 from ...runtime.devices import to_device
 from ..objective import Objective
 from ..priors.base import Estimate, Prior
-from ..schedule import CLEAN, alpha_bar, spaced
+from ..schedule import CLEAN, alpha_bar, noised, spaced
 
 
 class Posterior(NamedTuple):
@@ -24,18 +24,14 @@ def timesteps(steps: int) -> list[int]:
     return spaced(2 * steps)[:steps]
 
 
-def noised(clean: Tensor, noise: Tensor, timestep: int) -> Tensor:
-    return math.sqrt(alpha_bar(timestep)) * clean + math.sqrt(1 - alpha_bar(timestep)) * noise
-
-
 def inversion_step(prior: Prior, noisy: Tensor, timestep: int, later: int) -> Tensor:
-    """DDIM's step, taken towards more noise."""
+    """Eq. 2 without noise: DDIM's step, taken towards more noise."""
     clean, signal = prior.estimate(noisy, timestep).clean, alpha_bar(timestep)
     return noised(clean, (noisy - math.sqrt(signal) * clean) / math.sqrt(1 - signal), later)
 
 
 def posterior(estimate: Estimate, noisy: Tensor, timestep: int, earlier: int) -> Posterior:
-    """DDPM's distribution of x at `earlier`, given x at `timestep`."""
+    """Eq. 2 and 4: DDPM's distribution of x at `earlier`, given x at `timestep`."""
     now, before = alpha_bar(timestep), alpha_bar(earlier)
     beta = 1 - now / before
     from_clean, from_noisy = math.sqrt(before) * beta, math.sqrt(1 - beta) * (1 - before)
@@ -45,16 +41,21 @@ def posterior(estimate: Estimate, noisy: Tensor, timestep: int, earlier: int) ->
     return Posterior(mean, least + place * (math.log(beta) - least))
 
 
+def guided_mean(step: Posterior, gradient: Tensor) -> Tensor:
+    """Eq. 5, in the form that Table IV's weights suit."""
+    return step.mean - step.log_variance.exp() * gradient
+
+
 def sample(
     prior: Prior,
     source: Tensor,
     objective: Objective,
+    rising: Sequence[int],
     strength: float,
-    steps: int,
     random: torch.Generator,
 ) -> Iterator[Tensor]:
-    """Yields `2 * steps - 1` pictures: the source while it is inverted, then the estimates."""
-    rising, x = timesteps(steps), source
+    """Yields the source at each step of its inversion, then each estimate."""
+    x = source
     for timestep, later in pairwise(rising):
         x = inversion_step(prior, x, timestep, later)
         yield source
@@ -70,10 +71,10 @@ def sample(
             seen = torch.lerp(x, estimate.clean, share)
         pull = objective.gradient(seen, objective.view(reference))
         (gradient,) = torch.autograd.grad(seen, x, pull)
-        mean, log_variance = posterior(estimate, x, timestep, earlier)
-        x = mean - strength * log_variance.exp() * gradient
+        step = posterior(estimate, x, timestep, earlier)
+        x = guided_mean(step, strength * gradient)
         if earlier == CLEAN:
             yield x
         else:
-            x = x + (log_variance / 2).exp() * noise
+            x = x + (step.log_variance / 2).exp() * noise
             yield estimate.clean.detach()

@@ -71,6 +71,17 @@ def test_a_folder_of_masks_gives_each_frame_its_own():
     assert same == [True, False, True]
 
 
+def test_folders_of_paintings_and_regions_give_each_frame_its_own():
+    for channel, number in enumerate((8, 9, 10)):
+        write_picture(flat(torch.eye(3)[channel].tolist()), Path(f"art/{number}.png"))
+        half = left_half(96, 96) if number == 9 else torch.ones(96, 96)
+        write_picture(half.expand(1, 3, -1, -1), Path(f"regions/{number}.png"))
+    assert image("in", "art", "-o", "out", "--regions", "regions") == 0
+    results = read("out/8.png", "out/9.png", "out/10.png")
+    assert results[..., :48].mean((2, 3)).argmax(1).tolist() == [0, 1, 2]
+    assert torch.equal(results[1:2, ..., 48:], read("in/9.png")[..., 48:])
+
+
 def test_a_full_disk_loses_no_file_and_leaves_no_part_of_one(monkeypatch, capsys):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from skimage.metrics import structural_similarity
 from support.pictures import flat, noise, painting, photo
 
 from geodesic_style.evaluation import metrics
@@ -11,6 +12,12 @@ def test_psnr_and_ssim_have_their_known_values():
     (equal, lighter) = score(torch.cat([flat([0.5] * 3), flat([0.6] * 3)]), flat([0.5] * 3))
     assert equal == {"PSNR": 100, "SSIM": pytest.approx(1, abs=1e-3)}
     assert lighter == pytest.approx({"PSNR": 20, "SSIM": 0.6001 / 0.6101}, abs=1e-3)
+
+
+def test_ssim_is_scikit_images():
+    pair = photo(90, 120)[0], photo(90, 120, "cat")[0] * 0.3 + photo(90, 120)[0] * 0.6
+    theirs = structural_similarity(*(x.numpy() for x in pair), channel_axis=0, data_range=1)
+    assert float(metrics.ssim(*pair)) == pytest.approx(theirs, abs=1e-5)
 
 
 def test_a_painting_is_more_like_its_description_than_a_photo_is(clip):

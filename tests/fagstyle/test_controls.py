@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import pytest
 import torch
-from support.losses import REDDER
+from support.losses import REDDER, restyle
 from support.pictures import difference, flat, flicker, left_half, painting, pan, photo
 from support.styles import style_left
 
 from geodesic_style.fagstyle.guidance import Guidance, Prompt, text_guidance
+from geodesic_style.fagstyle.losses.base import Run
 from geodesic_style.fagstyle.losses.content import ContentLoss
 from geodesic_style.fagstyle.losses.style import StyleLoss
 from geodesic_style.fagstyle.objective import Objective
-from geodesic_style.fagstyle.restyle import restyle
 from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.fagstyle.windows import Windows
 from geodesic_style.imaging.controls import Controls
@@ -59,7 +59,7 @@ def test_the_controls_reach_the_sampler(run):
 
 def test_a_losss_gradient_reaches_only_its_region(prior):
     guidance = Guidance().plus(ContentLoss(None, vgg_weight=0), LEFT)
-    objective = Objective(guidance, prior, (64, 64), False, 0)
+    objective = Objective(guidance, prior, Run((64, 64)))
     gradient = objective.gradient(PHOTO / 2, objective.view(PHOTO))
     assert gradient[..., :32].any()
     assert not gradient[..., 32:].any()
@@ -72,6 +72,7 @@ def test_mix_weights(run, words):
     alone, even = run(Guidance((words("Mosaic"),))), mix(0.5, 0.5)
     assert torch.equal(mix(0, 1), alone)
     assert torch.equal(even, mix(0.5, 0.5, step=-1))
+    assert difference(even, mix(2, 2)) < 1e-4
     assert difference(even, alone) > 0.01
     with pytest.raises(InputError, match="weight of 0"):
         mix(0, 0)

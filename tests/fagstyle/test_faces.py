@@ -1,11 +1,9 @@
-from dataclasses import replace
-
 import torch
-from support.losses import REDDER, Formula
-from support.pictures import photo
+from support.losses import REDDER
+from support.pictures import left_half, photo
 
 from geodesic_style.fagstyle.faces import face_map
-from geodesic_style.fagstyle.restyle import restyle
+from geodesic_style.fagstyle.restyle import restyler
 from geodesic_style.fagstyle.sampling import Sampling
 
 
@@ -16,13 +14,8 @@ def test_a_face_is_found_and_the_rest_is_left(clip):
 
 
 def test_delicate_places_change_less(prior):
-    class CarefulOnTheLeft(Formula):
-        def delicate(self, source):
-            return (torch.arange(64) < 32).float().expand(1, 1, 64, 64)
-
-    careful = replace(REDDER, losses=(CarefulOnTheLeft("redder", REDDER.losses[0].formula),))
+    paint = restyler(REDDER, prior, Sampling(steps=3, working_size=64))
+    paint.likeness = lambda photo: 0.5 * left_half(64, 64)[None, None]
     grey = torch.full((1, 3, 64, 64), 0.5)
-    change = (
-        restyle(grey, careful, prior, Sampling(steps=3, working_size=64)).pictures - grey
-    ).abs()
+    change = (paint(grey) - grey).abs()
     assert 0 < change[..., :24].mean() < 0.75 * change[..., 40:].mean()

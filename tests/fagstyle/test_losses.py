@@ -2,7 +2,7 @@ from dataclasses import dataclass, replace
 
 import pytest
 import torch
-from support.losses import Formula
+from support.losses import Formula, restyle
 from support.pictures import noise, photo
 
 from geodesic_style.fagstyle.guidance import Guidance, text_guidance
@@ -11,8 +11,8 @@ from geodesic_style.fagstyle.losses.content import ContentLoss
 from geodesic_style.fagstyle.losses.self_correlation import SelfCorrelationLoss, correlations
 from geodesic_style.fagstyle.losses.style import StyleLoss
 from geodesic_style.fagstyle.objective import Objective
-from geodesic_style.fagstyle.restyle import restyle
 from geodesic_style.fagstyle.sampling import Sampling
+from geodesic_style.fagstyle.tuning import PAPER, TUNED
 from geodesic_style.fagstyle.windows import Surface, Windows
 from geodesic_style.runtime.errors import InputError, NonFiniteError
 
@@ -41,8 +41,8 @@ class Reweighted(Loss):
     factors: dict
     title = property(lambda self: self.loss.title)
 
-    def start(self, run):
-        evaluate = self.loss.start(run)
+    def start(self, run, random):
+        evaluate = self.loss.start(run, random)
         return lambda *views: {
             name: term._replace(weight=term.weight * self.factors.get(name, 1))
             for name, term in evaluate(*views).items()
@@ -71,9 +71,9 @@ def faint(chain, prior):
     return final_values(chain, prior, FAINT)
 
 
-def terms_of(loss, prior, paper=False):
+def terms_of(loss, prior, tuning=TUNED):
     views = (View(picture * 2 - 1, prior, SIZE) for picture in (noise(1, 3, *SIZE), photo(*SIZE)))
-    return loss.start(Run(SIZE, paper, torch.Generator()))(*views)
+    return loss.start(Run(SIZE, tuning), torch.Generator())(*views)
 
 
 def test_every_term_is_active_by_default(usual):
@@ -104,13 +104,13 @@ def test_each_weight_scales_its_own_terms_and_zero_drops_them(chain, prior, weig
 
 
 def test_paper_mode_has_the_weights_of_table_iv(chain, prior):
-    weights = {n: t.weight for loss in chain for n, t in terms_of(loss, prior, paper=True).items()}
+    weights = {n: t.weight for loss in chain for n, t in terms_of(loss, prior, PAPER).items()}
     style = {f"{a} {b}": 20000 for a in ("patch", "surface") for b in ("match", "direction")}
     assert weights == {**style, "self-correlation": 1000, "ZeCon": 1000, "VGG": 1000, "pixel": 100}
 
 
 def test_without_a_surface_the_style_loss_uses_plain_patches(clip, prior):
-    terms = terms_of(StyleLoss(clip, "Mosaic", Windows(2, 2)), prior, paper=True)
+    terms = terms_of(StyleLoss(clip, "Mosaic", Windows(2, 2)), prior, PAPER)
     assert set(terms) == {"patch match", "patch direction"}
 
 
@@ -119,7 +119,7 @@ def test_one_clip_pass_a_step_feeds_every_term(chain, clip, prior, monkeypatch):
     monkeypatch.setattr(
         clip, "embed_pictures", lambda x: passes.append(x.requires_grad) or embed(x)
     )
-    objective = Objective(Guidance(chain), prior, SIZE, False, 0)
+    objective = Objective(Guidance(chain), prior, Run(SIZE))
     source = objective.view(photo(*SIZE))
     objective.gradient(source.picture, source)
     assert passes.count(True) == 1
@@ -127,7 +127,7 @@ def test_one_clip_pass_a_step_feeds_every_term(chain, clip, prior, monkeypatch):
 
 def test_the_order_of_a_chain_does_not_matter(vgg, prior):
     def gradient(*losses):
-        objective = Objective(Guidance(losses), prior, SIZE, False, 0)
+        objective = Objective(Guidance(losses), prior, Run(SIZE))
         return objective.gradient(noise(1, 3, *SIZE), objective.view(photo(*SIZE)))
 
     first, second = ContentLoss(vgg), SelfCorrelationLoss()

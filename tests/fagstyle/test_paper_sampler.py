@@ -10,9 +10,11 @@ from support.pictures import difference, photo
 
 from geodesic_style.fagstyle import schedule
 from geodesic_style.fagstyle.guidance import Guidance
+from geodesic_style.fagstyle.losses.base import Run
 from geodesic_style.fagstyle.objective import Objective
 from geodesic_style.fagstyle.priors.base import Estimate, Prior
 from geodesic_style.fagstyle.samplers import paper
+from geodesic_style.fagstyle.tuning import PAPER
 
 SOURCE = photo(32, 32, "cat") * 2 - 1
 STEPS = 5
@@ -40,10 +42,10 @@ def cifar():
 
 
 def run(cifar, guidance, strength):
-    objective = Objective(guidance, cifar, (32, 32), paper=True, seed=0)
+    objective = Objective(guidance, cifar, Run((32, 32), PAPER))
     with torch.no_grad():
         random = torch.Generator().manual_seed(1)
-        return list(paper.sample(cifar, SOURCE, objective, strength, STEPS, random))[-1]
+        return list(paper.sample(cifar, SOURCE, objective, RISING, strength, random))[-1]
 
 
 def test_inversion_and_unguided_sampling_match_diffusers(cifar):

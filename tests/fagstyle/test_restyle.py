@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 import torch
 from support.adm import TINY, generated_weights
-from support.losses import REDDER
+from support.losses import REDDER, restyle
 from support.pictures import difference, noise, photo
 
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.guidance import Guidance, text_guidance
 from geodesic_style.fagstyle.losses.content import ContentLoss
 from geodesic_style.fagstyle.priors import load_prior
-from geodesic_style.fagstyle.restyle import restyle
 from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.fagstyle.windows import Surface, Windows
 from geodesic_style.runtime.errors import InputError

@@ -5,6 +5,7 @@ from support.comfyui import Failed, inputs_of, node, small_image_graph, workflow
 from support.pictures import difference, flicker
 from support.styles import style_left
 
+import geodesic_style as gs
 from geodesic_style.cli import main
 from geodesic_style.evaluation.metrics import score
 from geodesic_style.imaging.examples import EXAMPLES, FRAMES, SHIFT, example
@@ -24,7 +25,7 @@ def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
     files = [str(EXAMPLES[graph[number]["inputs"]["name"]]) for number in ("1", "2")]
     assert main(["image", *files, "-o", str(tmp_path / "out.png"), "--device", "cpu"]) == 0
     assert difference(read_picture(tmp_path / "out.png"), result) < 0.01
-    assert {"Scin", "Vgg"} <= set(host.census()["loaded"])
+    assert {"StarterScin", "Vgg"} <= set(host.census()["loaded"])
 
 
 @pytest.mark.parametrize("effort", [0.06, pytest.param(1, marks=pytest.mark.full)])
@@ -35,6 +36,22 @@ def test_image_refined(host, vgg, effort):
     draft, refined = (style_left(vgg, host.picture(outputs[n]), *examples(graph)) for n in "64")
     assert refined < (0.9 if effort < 1 else 0.5) * draft
     assert sum(isinstance(message, bytes) for message in messages) >= 5  # live previews
+
+
+def test_the_stylizer_refines_as_python_does(host):
+    graph = small_image_graph()
+    settings = {"strength": 0.5, "refine": True, "effort": 0.06}
+    draft = host.picture(host.run(graph)["4"])
+    inputs_of(graph, "GeoStyleSCINStylizer").update(settings)
+    outputs = host.run(graph | {"photo": node("PreviewImage", images=["1", 0])})
+    paint = gs.from_painting(
+        example(graph["2"]["inputs"]["name"]),
+        controls=gs.Controls(stroke_size=4),
+        device="cpu",
+        **settings,
+    )
+    ours, pythons = host.picture(outputs["4"]), paint(host.picture(outputs["photo"]))
+    assert difference(ours, pythons) < 0.02 < difference(ours, draft)
 
 
 def test_masked_regions(host):

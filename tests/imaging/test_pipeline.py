@@ -8,26 +8,35 @@ from support.pictures import difference, flat, flicker, left_half, noise, pan, p
 
 from geodesic_style.imaging.colour import split
 from geodesic_style.imaging.controls import Controls
-from geodesic_style.imaging.pipeline import Layer, Pipeline
+from geodesic_style.imaging.pipeline import Layer, Pipeline, Stage
 from geodesic_style.runtime.errors import InputError
 
 PHOTO = photo(48, 64)
 
 
-def invert(frame, tile):
+def invert(frame, *_):
     return 1 - frame.picture
 
 
 def fill(level):
-    return lambda frame, tile: torch.full_like(frame.picture, level)
+    return lambda frame, *_: torch.full_like(frame.picture, level)
 
 
-def scribble(frame, tile):
+def scribble(frame, *_):
     return noise(*frame.picture.shape, seed=frame.index)
 
 
+def layer(paint, *place):
+    paint.models = ()
+    return Layer(paint, *place)
+
+
+def pipeline_of(layers, controls):
+    return Pipeline([Stage(layers)], controls)
+
+
 def paint(pictures, painter=invert, **controls):
-    return Pipeline([Layer(painter)], Controls(**controls))(pictures)
+    return pipeline_of([layer(painter)], Controls(**controls))(pictures)
 
 
 @pytest.mark.parametrize("shape", [(48, 64), (1, 48, 64), (1, 1, 48, 64), (1, 96, 128), (24, 32)])
@@ -76,9 +85,9 @@ def test_unfit_controls_are_refused_by_name(setting):
 
 def test_regions_divide_an_overlap_by_weight_and_the_rest_goes_to_the_layer_without_one():
     first, second = (torch.tensor([[[row]]]) for row in ([1.0, 1, 0, 0], [0.0, 1, 1, 0]))
-    layers = [Layer(fill(1), first, 3), Layer(fill(0), second, 1), Layer(fill(0.4))]
+    layers = [layer(fill(1), first, 3), layer(fill(0), second, 1), layer(fill(0.4))]
     for order in (layers, layers[::-1]):
-        result = Pipeline(order, Controls())(flat([0.1] * 3, 1, 4))
+        result = pipeline_of(order, Controls())(flat([0.1] * 3, 1, 4))
         torch.testing.assert_close(result[0, 0, 0], torch.tensor([1, 0.75, 0, 0.4]))
 
 
@@ -105,7 +114,10 @@ def test_a_sequence_carries_work_along_the_motion():
 def test_a_cut_carries_nothing_and_a_later_call_goes_on():
     clip = torch.cat([photo(name="cat"), photo(name="rocket")])
     assert torch.equal(paint(clip, scribble, frames="sequence"), paint(clip, scribble))
-    clip, pipeline = pan(photo(96, 102), 3), Pipeline([Layer(invert)], Controls(frames="sequence"))
+    clip, pipeline = (
+        pan(photo(96, 102), 3),
+        pipeline_of([layer(invert)], Controls(frames="sequence")),
+    )
     assert torch.equal(
         torch.cat(list(map(pipeline, clip.split(1)))), paint(clip, frames="sequence")
     )
@@ -119,10 +131,41 @@ def test_a_thing_that_moves_by_itself_leaves_no_ghost():
         assert difference(result[box], 1 - clip[1][box]) < 0.02
 
 
+def test_stages_run_in_turn_and_share_the_progress_bar_by_their_cost():
+    def halve(frame, tile, progress):
+        progress(1, 1, frame.picture)
+        return (frame.picture + frame.original) / 4
+
+    seen, stages = [], [Stage([layer(halve)], 1), Stage([layer(halve)], 3)]
+    result = Pipeline(stages, Controls())(PHOTO, lambda *tick: seen.append(tick[:2]))
+    torch.testing.assert_close(result, PHOTO * 3 / 8)
+    assert seen == [(1, 4), (4, 4)]
+
+
+def test_resuming_gives_every_stage_its_last_frame():
+    def note(frame, *_):
+        carried.append(frame.previous is not None)
+        return 1 - frame.picture
+
+    clip, carried = pan(photo(96, 102), 2), []
+    pipeline = Pipeline([Stage([layer(note)])] * 2, Controls(frames="sequence"))
+    pipeline.resume(clip[:1], clip[:1])
+    pipeline(clip[1:])
+    assert carried == [False, True, True]
+
+
+def test_a_stream_reads_each_frame_when_it_is_needed_and_takes_its_controls():
+    frames = iter([(PHOTO, Controls(mask=torch.full((8, 8), level))) for level in (0.0, 1.0, 0.0)])
+    results = pipeline_of([layer(invert)], Controls()).stream(frames)
+    assert torch.equal(next(results), PHOTO)
+    torch.testing.assert_close(next(results), 1 - PHOTO)
+    assert len(list(frames)) == 1
+
+
 def test_out_of_memory_shrinks_the_tile_and_carries_on():
     tried = []
 
-    def hungry(frame, tile, enough=256):
+    def hungry(frame, tile, _=None, enough=256):
         tried.append(tile)
         if tile > enough:
             raise torch.cuda.OutOfMemoryError
@@ -131,15 +174,15 @@ def test_out_of_memory_shrinks_the_tile_and_carries_on():
     torch.testing.assert_close(paint(PHOTO, hungry), 1 - PHOTO)
     assert tried == [1024, 512, 256]
     with pytest.raises(torch.cuda.OutOfMemoryError):
-        paint(PHOTO, lambda frame, tile: hungry(frame, tile, enough=0))
+        paint(PHOTO, lambda frame, tile, _: hungry(frame, tile, enough=0))
 
 
 def test_progress_runs_once_through_frames_and_regions():
-    def slow(frame, tile):
+    def slow(frame, tile, progress):
         for step in (1, 2):
-            frame.progress(step, 2, frame.picture)
+            progress(step, 2, frame.picture)
         return frame.picture
 
-    seen, layers = [], [Layer(slow), Layer(slow, left_half(48, 64)[None, None])]
-    Pipeline(layers, Controls())(torch.cat([PHOTO, PHOTO]), lambda *tick: seen.append(tick[:2]))
+    seen, layers = [], [layer(slow), layer(slow, left_half(48, 64)[None, None])]
+    pipeline_of(layers, Controls())(torch.cat([PHOTO, PHOTO]), lambda *tick: seen.append(tick[:2]))
     assert seen == [(done, 8) for done in range(1, 9)]

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 import torch
-from support.pictures import noise, painting, photo
+from support.pictures import difference, noise, painting, photo
 from support.styles import style_left
 
 from geodesic_style.backbones.statistics import Moments, tokens
@@ -10,15 +12,15 @@ from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
 from geodesic_style.runtime.errors import InputError, WeightsError
 from geodesic_style.scin_transfer.config import PRESETS
-from geodesic_style.scin_transfer.network import PARTS, Scin
+from geodesic_style.scin_transfer.network import PARTS
 from geodesic_style.scin_transfer.normalisation import Statistics, covariance_root
 from geodesic_style.scin_transfer.stylize import stylizer
-from geodesic_style.scin_transfer.weights import STARTER, load_scin
+from geodesic_style.scin_transfer.weights import STARTER, as_checkpoint, load_scin, new_scin
 
 
 def test_scin_with_a_diagonal_gain_is_equation_8():
     features, gamma, beta = 40 * noise(2, 5, 9, 7), noise(2, 5, seed=1), noise(2, 1, 5, seed=2)
-    ours = Statistics().normalise("x", features, torch.diag_embed(gamma), beta)
+    ours = Statistics().normalise("x", features, 0.15, torch.diag_embed(gamma), beta)
     expected = tokens(torch.nn.functional.instance_norm(features)) * gamma[:, None] + beta
     torch.testing.assert_close(ours, expected, atol=1e-3, rtol=0)
 
@@ -37,12 +39,12 @@ def test_blended_moments_are_those_of_the_parts_together():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_parameter_of_a_preset_gets_a_gradient_on_pictures_that_are_not_square(vgg, preset):
-    network, content = Scin(PRESETS[preset], vgg.name), photo(64, 128)
+    network, content = new_scin(PRESETS[preset], vgg.name), photo(64, 128)
     for parameter in network.parameters():
         if not parameter.any():  # a layer that starts at zero passes no gradient back
             torch.nn.init.normal_(parameter, std=0.1)
     code = network.encode_style(vgg, photo(128, 64, "cat"))
-    result = network(content, network.content_features(vgg, content), code, Statistics())
+    result = network(*network.read_content(vgg, content), code, Statistics())
     assert result.shape == content.shape
     result.square().sum().backward()
     assert [name for name, p in network.named_parameters() if not p.grad.any()] == []
@@ -59,6 +61,18 @@ def test_each_part_of_the_starter_brings_the_picture_nearer_to_the_style(scin, v
 
     whole = left()
     assert [part for part in PARTS if left(part) < 1.05 * whole] == []
+
+
+def test_a_checkpoint_keeps_the_constants_that_its_weights_depend_on(vgg, scin, tmp_path):
+    network = new_scin(replace(scin.config, vgg_scale=0.5, bands=[1, 2, 3]), vgg.name)
+    network.load_state_dict(scin.state_dict())
+    as_checkpoint(network, {}).save(tmp_path / "own.safetensors")
+    style, controls = [Reference(painting(), scale=0.25)], Controls(stroke_size=4)
+    saved, loaded, usual = (
+        stylizer(style, each.eval(), vgg, 1, controls)(photo())
+        for each in (network, load_scin(tmp_path / "own.safetensors"), scin)
+    )
+    assert difference(saved, loaded) < 1e-4 < 0.005 < difference(saved, usual)
 
 
 def test_the_starter_is_small():

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from support.pictures import noise
 
 from geodesic_style.scin_transfer.code import Memory
+from geodesic_style.scin_transfer.config import PRESETS
 from geodesic_style.scin_transfer.normalisation import Statistics
 from geodesic_style.scin_transfer.pixel_attention import PixelAttention
 
@@ -14,7 +17,7 @@ HIDDEN = noise(1, 16, 32, 64)
 
 @pytest.fixture
 def layer():
-    return PixelAttention(16, 8).requires_grad_(False)
+    return PixelAttention(replace(PRESETS["starter"], perception=8)).requires_grad_(False)
 
 
 def memory(layer, reds, blues, weight=1.0):

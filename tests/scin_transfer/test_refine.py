@@ -7,8 +7,9 @@ from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
-from geodesic_style.scin_transfer.descent import Goal, descend, target_of
+from geodesic_style.scin_transfer.descent import descend
 from geodesic_style.scin_transfer.losses import content_loss
+from geodesic_style.scin_transfer.objective import Goal, Objective, target_of
 from geodesic_style.scin_transfer.refine import refiner
 from geodesic_style.scin_transfer.stylize import stylizer
 
@@ -54,7 +55,9 @@ def test_tiles_share_their_statistics(vgg):
     """With statistics of its own, the dark half would be pulled to the same mean as the light."""
     picture = torch.cat([PHOTO * 0.3, 0.7 + PHOTO * 0.3], dim=3)
     goal = Goal(target_of(vgg, STYLE, 0, 512, False, 3), picture, 0, None, detail=True)
-    whole, tiled = (list(descend(vgg, picture, goal, 6, 0.02, tile))[-1] for tile in (256, 128))
+    whole, tiled = (
+        list(descend(picture, Objective(vgg, goal, tile), 6, 0.02))[-1] for tile in (256, 128)
+    )
     assert 0 < difference(whole, tiled) < 0.5 * difference(whole, picture)
 
 

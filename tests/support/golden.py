@@ -17,6 +17,7 @@ from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.fagstyle.priors.adm import ADMPrior
 from geodesic_style.fagstyle.restyle import restyler
 from geodesic_style.fagstyle.sampling import Sampling
+from geodesic_style.fagstyle.tuning import FAST, PAPER, TUNED, faster
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.files import write_picture
 from geodesic_style.imaging.references import Reference
@@ -51,17 +52,17 @@ def refined(clip, vgg):
     return refiner(STYLE, vgg, 0.2, controls=SMALL)(draft, originals=PHOTO)
 
 
-def words(clip, vgg, fast=False):
-    guidance = text_guidance("a watercolor painting", clip, vgg, fast=fast)
+def words(clip, vgg, tuning=TUNED):
+    guidance = text_guidance("a watercolor painting", clip, vgg, tuning)
     return restyler(guidance, load_prior(), Sampling(steps=3, working_size=128))(PHOTO)
 
 
 def words_fast(clip, vgg):
-    return words(clip, vgg, fast=True)
+    return words(clip, vgg, FAST)
 
 
 def words_as_in_the_paper(clip, vgg):
-    guidance = text_guidance("Mosaic", clip, vgg, paper=True, fast=True)
+    guidance = text_guidance("Mosaic", clip, vgg, faster(PAPER))
     adm = assemble(lambda: ADMPrior(TINY), generated_weights(TINY))
     return restyler(guidance, adm, Sampling(0.1, steps=2, working_size=64))(photo(64, 64))
 

@@ -22,17 +22,22 @@ def caller():
 
 
 class StandIn(TorchDispatchMode):
-    """`waits` counts the lines at which CUDA would wait for the device."""
+    """`waits` counts the lines at which CUDA would wait for the device.
+
+    `uploads` and `downloads` list the shapes that cross, and `operations` what runs on it.
+    """
 
     def __init__(self):
         super().__init__()
-        self.waits, self.faults, self.operations = Counter(), set(), 0
+        self.waits, self.faults, self.operations = Counter(), set(), Counter()
+        self.uploads, self.downloads = [], []
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
         kwargs, kind = kwargs or {}, operation.overloadpacket
         tensors = list(filter(torch.is_tensor, tree_leaves((args, kwargs))))
         ours = [tensor for tensor in tensors if tensor.is_meta]
         if kind is aten._to_copy and kwargs.get("device", args[0].device) != args[0].device:
+            (self.downloads if ours else self.uploads).append(args[0].shape)
             if not kwargs.get("non_blocking"):
                 self.waits[caller()] += 1
             if ours:
@@ -46,7 +51,8 @@ class StandIn(TorchDispatchMode):
                 self.faults.add(f"two devices in {caller()}")
         result = operation(*args, **kwargs)
         ours += [x for x in tree_leaves(result) if torch.is_tensor(x) and x.is_meta]
-        self.operations += bool(ours)
+        if ours:
+            self.operations[kind.__name__] += 1
         if ours and ("adaptive" in str(kind) or torch.float64 in [x.dtype for x in ours]):
             self.faults.add(f"what Apple's MPS lacks in {caller()}")
         return result

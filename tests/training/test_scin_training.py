@@ -117,6 +117,14 @@ def test_fine_tuning_starts_from_the_weights_and_keeps_their_history(scin):
     assert path.read_bytes() == before
 
 
+def test_a_loss_of_weight_0_is_not_computed(monkeypatch):
+    for name in ("grain", "palette", "tone_loss", "content_loss", "style_loss"):
+        monkeypatch.delattr(f"geodesic_style.scin_transfer.losses.{name}")
+    off = [f"--weight={name}=0" for name in PLANS["starter"].weights if name != "texture"]
+    assert main([*FOLDERS, *off, "--crop=64", "--steps=1", "-o", "run"]) == 0
+    assert set(log("run")[0]) == {"step", "texture"}
+
+
 def test_only_the_named_parts_learn(scin):
     options = ["--from=starter", "--steps=1", "--only", "pigments", "perception", "-o", "mine"]
     assert main([*FOLDERS, *CHEAP, *options]) == 0

@@ -1,0 +1,83 @@
+"""The settings that set the paper's method and ours apart."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from .windows import Warp, Windows
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    # What a user's weight of 1 means for each term.
+    match: float
+    direction: float
+    negative: float
+    strays: float
+    reference: float
+    self_correlation: float
+    zecon: float
+    vgg: float
+    pixel: float
+    range: float
+
+    # What CLIP is shown.
+    warp: Warp
+    wide_views: Mapping[Windows, float]  # larger views give the style its larger shapes
+    view_noise: float  # the most that is added; it hides what is too faint for the eye from CLIP
+    even_coverage: bool  # more gradient where windows are few
+    detail_prompt: bool  # a window should show the style's texture, and not a whole work in it
+
+    scales: bool  # whether the size drawn at follows the strokes, and finer scales follow it
+
+    # What a prompt gets unless it asks otherwise.
+    windows: Windows
+    correlation_detail: str
+    steps: int = 25
+
+
+def faster(tuning: Tuning) -> Tuning:
+    return replace(tuning, windows=Windows(across=5, per_step=3), steps=13)
+
+
+PAPER = Tuning(  # Table IV
+    match=20000,
+    direction=20000,
+    negative=10000,
+    strays=0,
+    reference=100000,
+    self_correlation=1000,
+    zecon=1000,
+    vgg=1000,
+    pixel=100,
+    range=50,
+    warp=Warp(degrees=15, shift=0.1, perspective=0.7),
+    wide_views={},
+    view_noise=0,
+    even_coverage=False,
+    detail_prompt=False,
+    scales=False,
+    windows=Windows(per_step=49),
+    correlation_detail="fine",
+)
+TUNED = Tuning(
+    match=2.2,
+    direction=0.4,
+    negative=1.2,
+    strays=20,
+    reference=5,
+    self_correlation=1,
+    zecon=0.08,
+    vgg=0.1,
+    pixel=2.5,
+    range=5,
+    warp=Warp(degrees=20, shift=0.12, perspective=0.25),
+    wide_views={Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8},
+    view_noise=0.1,
+    even_coverage=True,
+    detail_prompt=True,
+    scales=True,
+    windows=Windows(),
+    correlation_detail="medium",
+)
+FAST = faster(TUNED)
+MODES = {"anchored": TUNED, "paper": PAPER}
