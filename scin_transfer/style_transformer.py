@@ -20,10 +20,11 @@ class StyleTransformer(nn.Module):
         width = config.transformer
         self.embed = nn.Conv2d(3, width, PATCH, stride=PATCH)
         # No position is encoded: a style is a set of patches, of any number.
+        # With torch.relu for F.relu, a layer skips its fused path, which ignores a CPU's autocast.
         self.encoder = nn.Sequential(
             *(
                 nn.TransformerEncoderLayer(
-                    width, width // HEAD_WIDTH, 4 * width, dropout=0, batch_first=True
+                    width, width // HEAD_WIDTH, 4 * width, 0, torch.relu, batch_first=True
                 )
                 for _ in range(config.transformer_layers)
             )

@@ -40,6 +40,16 @@ def test_the_command_works_from_a_wheel_and_from_git(run, tmp_path):
         run("env/bin/pip", "uninstall", "-y", "geodesic-style")
 
 
+def test_the_oldest_torch_that_comfyui_supports_stays_and_suffices(run):
+    pack = "custom_nodes/geodesic-style"
+    run("env/bin/pip", "install", "torch==2.5.1", "torchvision==0.20.1", "pytest", "pytest-xdist")
+    before = set(run("env/bin/pip", "freeze").splitlines())
+    run("env/bin/pip", "install", f"./{pack}")
+    assert before <= set(run("env/bin/pip", "freeze").splitlines())
+    tests = ("release", "runtime", "backbones", "scin_transfer/test_style_transformer.py")
+    run("env/bin/pytest", *(f"{pack}/tests/{each}" for each in tests))
+
+
 def test_in_a_comfyui_the_requirements_suffice_and_change_none_of_its_packages(run, tmp_path):
     wanted = (COMFYUI / "requirements.txt").read_text().splitlines()
     (tmp_path / "host.txt").write_text("\n".join(x for x in wanted if "workflow-templ" not in x))
