@@ -1,11 +1,13 @@
 """Choosing a device, and the precision to use on it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
 
 from .errors import InputError
+
+AMD_WITHOUT_BFLOAT16 = ("gfx8", "gfx900", "gfx906", "gfx10")  # RDNA2 and older
 
 
 def choose_device(name: str | None = None) -> torch.device:
@@ -30,13 +32,23 @@ def to_device(values: Tensor | Sequence[float], like: Tensor) -> Tensor:
     return values.to(like.device, dtype, non_blocking=like.device.type != "mps")
 
 
+def has_bfloat16(gpu: torch.device) -> bool:
+    """torch's own `is_bf16_supported` says yes to every AMD card."""
+    properties = torch.cuda.get_device_properties(gpu)
+    if torch.version.hip:
+        return not properties.gcnArchName.startswith(AMD_WITHOUT_BFLOAT16)
+    return properties.major >= 8
+
+
+use_bfloat16: Callable[[torch.device], bool] = has_bfloat16  # a host puts its own rule here
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
     """Run networks in bfloat16 where the hardware multiplies it natively, and so faster.
 
     Emulated bfloat16 is slower than float32, and float16 would need its gradients scaled.
     """
     if device.type == "cuda":
-        native = torch.cuda.is_bf16_supported(including_emulation=False)
-        return torch.autocast("cuda", torch.bfloat16, enabled=native)
+        return torch.autocast("cuda", torch.bfloat16, enabled=use_bfloat16(device))
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast("cpu", torch.bfloat16, enabled=native)

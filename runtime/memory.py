@@ -17,7 +17,9 @@ def with_tile_that_fits(work: Callable[[int], T]) -> T:
     for tile in TILES[:-1]:
         try:
             return work(tile)
-        except torch.cuda.OutOfMemoryError:
+        except RuntimeError as error:  # CUDA's driver and MPS raise no OutOfMemoryError
+            if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
+                raise
             log.warning("Out of memory with tiles of %d px: trying smaller ones", tile)
         torch.cuda.empty_cache()  # only here has the error let go of the failed try's tensors
     return work(TILES[-1])
