@@ -1,6 +1,7 @@
 """The `geodesic-style` command: the only code that parses arguments or prints."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -10,6 +11,8 @@ from . import bench, evaluate, image, text, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
     )

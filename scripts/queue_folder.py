@@ -5,6 +5,7 @@ command resumes.
 """
 
 import argparse
+import io
 import json
 import sys
 import time
@@ -57,6 +58,8 @@ def fetch(server: str, job: str) -> bytes:
 
 
 def main() -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has a code page
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workflow", type=Path, help="in API format, with one Save Image node")
     parser.add_argument("folder", type=Path)

@@ -75,6 +75,7 @@ def train(
         times = {"seconds": round(record.seconds), "cpu_seconds": round(record.cpu_seconds)}
         summary = {**settings, "steps_done": len(record.history), "device": processes.device.type}
         objective.checkpoint({**summary, **times}).save(folder / WEIGHTS)
+        record.write_losses(folder)
         with torch.no_grad():
             items = torch.stack([data[i] for i in range(SHEET_ITEMS)]).to(processes.device)
             sheet = objective.sample_sheet(items)

@@ -47,7 +47,8 @@ def joined(device: torch.device) -> Iterator[Processes]:
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    nccl = device.type == "cuda" and dist.is_nccl_available()  # Windows has none
+    dist.init_process_group("nccl" if nccl else "gloo")
     try:
         yield Processes(device, dist.get_rank(), dist.get_world_size())
     finally:

@@ -1,5 +1,6 @@
 """A run's folder: the state to resume from, and the log of its losses."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..backbones.weights import reading
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError
 
+log = logging.getLogger(__name__)
 STATE_VERSION = 1
 STATE, WEIGHTS = "state.pt", "weights.safetensors"
 
@@ -26,11 +28,16 @@ class Record:
     def save(self, folder: Path) -> None:
         with atomic_write(folder / STATE) as file:
             torch.save({"version": STATE_VERSION, **vars(self)}, file)
+
+    def write_losses(self, folder: Path) -> None:
         rows = [",".join(["step", *self.history[0]])]
         for step, losses in enumerate(self.history, 1):
             rows.append(",".join([str(step), *(f"{value:.5g}" for value in losses.values())]))
-        with atomic_write(folder / "losses.csv") as file:
-            file.write("\n".join([*rows, ""]).encode())
+        try:
+            with atomic_write(path := folder / "losses.csv") as file:
+                file.write("\n".join([*rows, ""]).encode())
+        except PermissionError:  # Windows replaces no file that is open
+            log.warning("%s is not up to date: close the program that has it open", path)
 
 
 def open_record(folder: Path, settings: dict[str, Any]) -> Record:
