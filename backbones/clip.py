@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from ..imaging.colour import normalised
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
+from ..runtime.progress import Downloading
 from .weights import HubFile, assemble, read_tensors, reading
 
 SIDE = 224
@@ -28,9 +29,12 @@ MODELS = {
         f"CLIP-ViT-B-{patch}",
         f"timm/vit_base_patch{patch}_clip_224.openai",
         "open_clip_model.safetensors",
-        megabytes,
+        revision,
     )
-    for patch, megabytes in ((32, 605), (16, 599))
+    for patch, revision in (
+        (32, "a6f597a30f7b82c51704746581f9a4e41421e878"),
+        (16, "977e3dd0ec55ab8da155f2fbeb6b5f54948b6e3d"),
+    )
 }
 DEFAULT = "ViT-B-32"
 
@@ -115,10 +119,12 @@ def same_prompt(first: str, second: str) -> bool:
     return _tokenizer().encode(first) == _tokenizer().encode(second)
 
 
-def load_clip(name: str | Path = DEFAULT, folders: Sequence[Path] = ()) -> Clip:
+def load_clip(
+    name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
+) -> Clip:
     """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
     published = MODELS.get(str(name))
-    path = published.find(folders) if published else Path(name)
+    path = published.find(folders, progress) if published else Path(name)
     remedy = (published or MODELS[DEFAULT]).remedy
     with reading(path, "OpenAI's CLIP ViT-B-32 or ViT-B-16 in open_clip's format", remedy):
         tensors = read_tensors(path)

@@ -10,12 +10,15 @@ from torchvision.models import vgg
 
 from ..imaging.colour import normalised
 from ..runtime.devices import mixed_precision
+from ..runtime.progress import Downloading
 from .weights import HubFile, assemble, read_tensors, reading
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 MODELS = {
-    f"VGG-{depth}": HubFile(f"VGG-{depth}", f"timm/vgg{depth}.tv_in1k", "model.safetensors", size)
-    for depth, size in ((16, 553), (19, 575))
+    f"VGG-{depth}": HubFile(
+        f"VGG-{depth}", f"timm/vgg{depth}.tv_in1k", "model.safetensors", revision, "features."
+    )
+    for depth, revision in ((16, "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"), (19, "main"))
 }
 DEFAULT = "VGG-16"
 CHANNELS = (64, 128, 256, 512, 512)  # of relu1_1 to relu5_1
@@ -63,10 +66,12 @@ def _blurred_max_pool(h: Tensor) -> Tensor:
     return torch.lerp(h[..., :-2:2], h[..., 2::2], 0.5).lerp_(h[..., 1:-1:2], 0.5)
 
 
-def load_vgg(name: str | Path = DEFAULT, folders: Sequence[Path] = ()) -> Vgg:
+def load_vgg(
+    name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
+) -> Vgg:
     """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
     published = MODELS.get(str(name))
-    path = published.find(folders) if published else Path(name)
+    path = published.find(folders, progress) if published else Path(name)
     remedy = (published or MODELS[DEFAULT]).remedy
     with reading(path, "VGG-16 or VGG-19 in timm's or torchvision's format", remedy):
         tensors = {key: t for key, t in read_tensors(path).items() if key.startswith("features.")}

@@ -1,24 +1,29 @@
 """Finding weight files, and loading them strictly."""
 
+import json
 import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import huggingface_hub
 import safetensors.torch
 import torch
+from huggingface_hub.utils.tqdm import tqdm
 from torch import Tensor, nn
 
+from ..runtime.atomic import atomic_write
 from ..runtime.errors import WeightsError
+from ..runtime.progress import Downloading
 
 log = logging.getLogger(__name__)
 Module = TypeVar("Module", bound=nn.Module)
 ASSETS = Path(__file__).parents[1] / "assets"
 SUFFIXES = (".safetensors", ".pt", ".pth")
+CHUNK = 8 * 2**20  # bytes a request; a download reports, and can be cancelled, after each
 
 
 @dataclass(frozen=True)
@@ -27,32 +32,80 @@ class HubFile:
 
     name: str
     repository: str
-    filename: str
-    megabytes: int
+    filename: str  # a safetensors file
+    revision: str  # a commit
+    prefix: str = ""  # of the names of the tensors that are used
 
     @property
     def remedy(self) -> str:
         return (
-            f"Download https://huggingface.co/{self.repository}/resolve/main/{self.filename} and "
-            f"save it as ComfyUI/models/geodesic_style/{self.name}.safetensors (outside ComfyUI, "
-            "give its path in place of the model's name)."
+            f"Download https://huggingface.co/{self.repository}/resolve/{self.revision}/"
+            f"{self.filename} and save it as ComfyUI/models/geodesic_style/{self.name}.safetensors "
+            "(outside ComfyUI, give its path in place of the model's name)."
         )
 
-    def find(self, folders: Sequence[Path] = ()) -> Path:
+    def find(self, folders: Sequence[Path] = (), progress: Downloading | None = None) -> Path:
         for folder in folders:
             if (path := folder / f"{self.name}.safetensors").exists():
                 return path
-        cached = huggingface_hub.try_to_load_from_cache(self.repository, self.filename)
-        if isinstance(cached, str):
-            return Path(cached)
-        log.info("Downloading %s (%d MB), once", self.name, self.megabytes)
+        for revision in (self.revision, "main"):
+            whole = huggingface_hub.try_to_load_from_cache(
+                self.repository, self.filename, revision=revision
+            )
+            if isinstance(whole, str):
+                return Path(whole)
+        cache = huggingface_hub.cached_assets_path("geodesic_style", self.repository, self.revision)
+        if not (path := cache / f"{self.name}.safetensors").exists():
+            self._download(path, progress)
+        return path
+
+    def _download(self, path: Path, progress: Downloading | None) -> None:
+        log.info("Downloading %s, once", self.name)
+        with atomic_write(path) as file, tqdm(desc=self.name, unit="B", unit_scale=True) as bar:
+            for chunk, total in self._chunks():
+                bar.total = total
+                bar.update(file.write(chunk))
+                if progress:
+                    progress(file.tell(), total)
+
+    def _chunks(self) -> Iterator[tuple[bytes, int]]:
+        """A safetensors file of the tensors that are used, piece by piece, and its length."""
+
+        def read(start: int, length: int) -> bytes:
+            remote.seek(start)
+            if len(data := remote.read(length)) != length:
+                raise OSError(f"{len(data)} bytes came in place of {length}")
+            return data
+
         try:
-            return Path(huggingface_hub.hf_hub_download(self.repository, self.filename))
+            with huggingface_hub.HfFileSystem().open(
+                f"{self.repository}/{self.filename}", revision=self.revision, cache_type="none"
+            ) as remote:
+                length = int.from_bytes(read(0, 8), "little")
+                header, span = _excerpt(json.loads(read(8, length)), self.prefix)
+                yield header, (total := len(header) + len(span))
+                for start in span[::CHUNK]:
+                    yield read(8 + length + start, min(CHUNK, span.stop - start)), total
         except Exception as error:  # the hub's HTTP client, and so its errors, vary by release
             raise WeightsError(
                 f"{self.name} is not on this computer and could not be downloaded. {self.remedy}"
                 f"\nThe download said: {error}"
             ) from error
+
+
+def _excerpt(entries: dict[str, Any], prefix: str) -> tuple[bytes, range]:
+    """The span of a safetensors file's data that holds the tensors of `prefix`, and its header."""
+    places = {key: each["data_offsets"] for key, each in entries.items() if key != "__metadata__"}
+    used = [offset for key, place in places.items() if key.startswith(prefix) for offset in place]
+    first, last = min(used), max(used)
+    kept = {
+        key: entries[key] | {"data_offsets": [start - first, stop - first]}
+        for key, (start, stop) in places.items()
+        if first <= start and stop <= last
+    }
+    header = json.dumps(kept).encode()
+    header += b" " * (-len(header) % 8)  # keeps the tensors aligned
+    return len(header).to_bytes(8, "little") + header, range(first, last)
 
 
 @contextmanager
@@ -74,6 +127,8 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
         ValueError,
     ) as error:
         cause = f"{type(error).__name__}: {str(error)[:300]}"
+        if "weights_only" in str(error):  # torch goes on to advise loading it unsafely
+            cause = "It is not a file of plain tensors, and loading anything else could run code."
         raise WeightsError(f"{path} is damaged or is not {kind}. {remedy}\n{cause}") from error
 
 

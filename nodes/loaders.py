@@ -28,8 +28,8 @@ class LoadCLIP(_Loader):
     @classmethod
     def define_schema(cls) -> io.Schema:
         tooltip = (
-            "ViT-B-32 is the default. ViT-B-16 is the paper's, and four times as slow. Each is "
-            "downloaded once (600 MB). Files come from models/geodesic_style."
+            "ViT-B-32 is the default. ViT-B-16 sees finer detail, and is four times as slow. Each "
+            "is downloaded once (600 MB). Files come from models/geodesic_style."
         )
         return io.Schema(
             node_id="GeoStyleLoadCLIP",
@@ -48,7 +48,7 @@ class LoadCLIP(_Loader):
 class LoadVGG(_Loader):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        tooltip = "Each is downloaded once (over 550 MB). Files come from models/geodesic_style."
+        tooltip = "Each is downloaded once (59 or 80 MB). Files come from models/geodesic_style."
         return io.Schema(
             node_id="GeoStyleLoadVGG",
             display_name="Load Style VGG",

@@ -7,6 +7,8 @@ from torch import Tensor
 
 Progress = Callable[[int, int, Tensor], None]
 """Called with steps done, steps in all and a preview [1, 3, H, W] in 0..1. Raise to cancel."""
+Downloading = Callable[[int, int], None]
+"""The same for a download, which has no preview: bytes fetched, and bytes in all."""
 
 
 def quiet(done: int, total: int, preview: Tensor) -> None:

@@ -1,11 +1,10 @@
-import huggingface_hub
 import pytest
 import safetensors.torch
 import torch
 
 from geodesic_style.backbones import checkpoints
 from geodesic_style.backbones.clip import load_clip
-from geodesic_style.backbones.vgg import MODELS, load_vgg
+from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.priors import BUILT_IN, load_prior
 from geodesic_style.runtime.errors import WeightsError
 
@@ -27,13 +26,14 @@ def test_an_unfit_file_is_named_with_its_place_and_origin(tmp_path, load, suffix
     assert all(part in str(error.value) for part in (path.name, "models/geodesic_style", "https:"))
 
 
-def test_no_network_on_first_use_says_what_to_fetch(tmp_path, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(WeightsError, match=r"https:.*vgg16.*models/geodesic_style/VGG-16"):
-        load_vgg()
-    (own := tmp_path / "VGG-16.safetensors").touch()
-    assert MODELS["VGG-16"].find([tmp_path]) == own
+@pytest.mark.filterwarnings("ignore:.*TorchScript", "ignore:.*torch.jit")
+@pytest.mark.parametrize("kind", ["module", "script"])
+def test_a_file_with_code_is_refused_without_advice_to_run_it(tmp_path, kind):
+    module, path = torch.nn.Linear(1, 1), tmp_path / "model.pt"
+    torch.jit.script(module).save(path) if kind == "script" else torch.save(module, path)
+    with pytest.raises(WeightsError, match="is not VGG-16") as error:
+        load_vgg(path)
+    assert "weights_only" not in str(error.value)
 
 
 def test_a_prior_that_lacks_a_tensor_is_refused(tmp_path):
