@@ -1,6 +1,7 @@
 """A differentiable copy of a ComfyUI VAE's decoder."""
 
 import copy
+import re
 from typing import Any
 
 import comfy.sd
@@ -12,6 +13,25 @@ from ..runtime.errors import InputError
 
 TILE, OVERLAP = 384, 64  # pixels
 FLOATS_PER_PIXEL = 5000  # what the backward pass keeps of SD's VAE; a TAESD needs a tenth
+LOADING_STATE = re.compile(  # what ComfyUI's loaders leave on a layer, dynamic VRAM's included
+    r"(prev_)?comfy_.*|(weight|bias)(_lowvram)?_function|_(v|pins?|prefetch)(_.*)?"
+    r"|dynamic_(vbars|pins)"
+)
+
+
+def _unloaded_copy(part: Any) -> Any:
+    """A network with tensors of its own, on the CPU. `deepcopy` would copy allocator handles."""
+    if isinstance(part, nn.Module):
+        twin = object.__new__(type(part))
+        state = {key: x for key, x in vars(part).items() if not LOADING_STATE.fullmatch(key)}
+        vars(twin).update(_unloaded_copy(state))
+        return twin
+    if isinstance(part, dict):
+        return type(part)({key: _unloaded_copy(x) for key, x in part.items()})
+    if isinstance(part, Tensor):
+        own = part.detach().to("cpu", copy=True)
+        return nn.Parameter(own, requires_grad=False) if isinstance(part, nn.Parameter) else own
+    return part
 
 
 class Decoder(nn.Module):
@@ -29,10 +49,7 @@ class Decoder(nn.Module):
         self.compression = round(vae.spacial_compression_decode())
         self.is_signed = bool(vae.process_output(torch.zeros(1)) > 0)  # -1..1, or else 0..1
         with torch.inference_mode(False):
-            weights = {key: tensor.to("cpu", copy=True) for key, tensor in vae.get_sd().items()}
-            private = comfy.sd.VAE(sd=weights, dtype=self.dtype)
-            private.throw_exception_if_invalid()
-            self.network = private.first_stage_model.to(self.dtype).requires_grad_(False)
+            self.network = _unloaded_copy(vae.first_stage_model).to(self.dtype)
             self.latent_format = copy.deepcopy(latent_format)
 
     @property
@@ -50,6 +67,6 @@ class Decoder(nn.Module):
         return picture if self.is_signed else picture * 2 - 1
 
     def _decode(self, planes: Tensor) -> Tensor:
-        if self.takes_frames:
-            return self.network.decode(planes[:, :, None])[:, :3, 0].float()
-        return self.network.decode(planes)[:, :3].float()
+        decoded = self.network.decode(planes[:, :, None] if self.takes_frames else planes)
+        picture = decoded[:, :3, 0] if self.takes_frames else decoded[:, :3]
+        return picture.to(planes.device, torch.float32)  # video TAEs leave theirs on the CPU

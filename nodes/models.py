@@ -1,30 +1,37 @@
 """The one cache of loaded models, and their place under ComfyUI's memory manager."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 import comfy.model_management
-import comfy.model_patcher
 import folder_paths
 import torch
+from comfy.model_patcher import ModelPatcher
 from torch import nn
 
 from ..backbones import clip, vgg
 from ..backbones.weights import SUFFIXES
 from ..fagstyle import priors
+from ..runtime import devices
 from ..runtime.errors import WeightsError
 from ..scin_transfer import weights as scin_weights
 from ..scin_transfer.network import Scin
 from ..training.record import STATE
+from .progress import host_downloading
 
 Model = TypeVar("Model", bound=nn.Module)
 FOLDER = "geodesic_style"
 BUILT_IN = "built-in"
 STARTER = "starter"
 
-folder_paths.add_model_folder_path(FOLDER, str(Path(folder_paths.models_dir) / FOLDER))
+_home = Path(folder_paths.models_dir) / FOLDER
+folder_paths.add_model_folder_path(FOLDER, str(_home))
+with suppress(OSError):  # a read-only models folder must not keep the pack from loading
+    _home.mkdir(parents=True, exist_ok=True)
+devices.use_bfloat16 = comfy.model_management.should_use_bf16
 
 # Defaults stay loaded. Any other model lives as long as ComfyUI keeps its loader's output.
 _loaded: WeakValueDictionary[tuple[str, str, int], nn.Module] = WeakValueDictionary()
@@ -66,12 +73,16 @@ def _cached(kind: str, name: str, default: str, load: Callable[[], Model]) -> Mo
 
 def get_clip(name: str = clip.DEFAULT) -> clip.Clip:
     source = name if name in clip.MODELS else file_path(name)
-    return _cached("clip", name, clip.DEFAULT, lambda: clip.load_clip(source, folders()))
+    return _cached(
+        "clip", name, clip.DEFAULT, lambda: clip.load_clip(source, folders(), host_downloading())
+    )
 
 
 def get_vgg(name: str = vgg.DEFAULT) -> vgg.Vgg:
     source = name if name in vgg.MODELS else file_path(name)
-    return _cached("vgg", name, vgg.DEFAULT, lambda: vgg.load_vgg(source, folders()))
+    return _cached(
+        "vgg", name, vgg.DEFAULT, lambda: vgg.load_vgg(source, folders(), host_downloading())
+    )
 
 
 def get_prior(name: str = BUILT_IN) -> priors.Prior:
@@ -84,11 +95,21 @@ def get_scin(name: str = STARTER) -> Scin:
     return _cached("scin", name, STARTER, lambda: scin_weights.load_scin(path))
 
 
-def patcher_of(model: nn.Module) -> comfy.model_patcher.ModelPatcher:
+class WholePatcher(ModelPatcher):
+    """Loads all of a model or none of it: plain torch layers cannot be streamed to the device."""
+
+    def partially_load(self, device_to: torch.device, extra_memory: float = 0, **more: Any) -> int:
+        return super().partially_load(device_to, 1e32, **more)  # ComfyUI's figure for no limit
+
+    def partially_unload(self, *args: Any, **kwargs: Any) -> int:
+        return 0  # of the bytes asked for, upon which ComfyUI unloads the model whole
+
+
+def patcher_of(model: nn.Module) -> ModelPatcher:
     """ComfyUI holds patchers weakly, so each model carries its own."""
     if "patcher" not in vars(model):
         device = comfy.model_management.get_torch_device()
-        model.patcher = comfy.model_patcher.ModelPatcher(model, device, torch.device("cpu"))
+        model.patcher = WholePatcher(model, device, torch.device("cpu"))
     return model.patcher
 
 
@@ -96,5 +117,5 @@ def bring_to_device(models: Sequence[nn.Module], working_memory: int) -> None:
     """Load `models` whole, and leave `working_memory` bytes free beside them."""
     with torch.inference_mode(False):
         comfy.model_management.load_models_gpu(
-            [patcher_of(model) for model in models], working_memory, force_full_load=True
+            [patcher_of(model) for model in models], working_memory
         )

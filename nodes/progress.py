@@ -2,11 +2,12 @@
 
 import comfy.model_management
 import comfy.utils
+from comfy.cli_args import LatentPreviewMethod, args
 from torch import Tensor
 
 from ..imaging.files import to_pil
 from ..imaging.sizes import resize, scaled, size_of
-from ..runtime.progress import Progress
+from ..runtime.progress import Downloading, Progress
 
 PREVIEW_SIDE = 512
 
@@ -16,7 +17,20 @@ def host_progress() -> Progress:
 
     def progress(done: int, total: int, preview: Tensor) -> None:
         comfy.model_management.throw_exception_if_processing_interrupted()
-        size = scaled(size_of(preview), min(1, PREVIEW_SIDE / max(size_of(preview))))
-        bar.update_absolute(done, total, ("JPEG", to_pil(resize(preview, size)), PREVIEW_SIDE))
+        shown = None
+        if args.preview_method != LatentPreviewMethod.NoPreviews:
+            size = scaled(size_of(preview), min(1, PREVIEW_SIDE / max(size_of(preview))))
+            shown = "JPEG", to_pil(resize(preview, size)), PREVIEW_SIDE
+        bar.update_absolute(done, total, shown)
+
+    return progress
+
+
+def host_downloading() -> Downloading:
+    bar = comfy.utils.ProgressBar(1)
+
+    def progress(done: int, total: int) -> None:
+        comfy.model_management.throw_exception_if_processing_interrupted()
+        bar.update_absolute(done, total)
 
     return progress

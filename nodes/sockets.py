@@ -1,5 +1,6 @@
 """The pack's socket types, and the conversions at its border."""
 
+import comfy.model_management
 from comfy_api.latest import io
 from torch import Tensor
 
@@ -22,7 +23,7 @@ def from_image(image: Tensor) -> Tensor:
 
 
 def to_image(pictures: Tensor) -> Tensor:
-    return pictures.movedim(1, -1).contiguous().cpu()
+    return pictures.movedim(1, -1).contiguous().to(comfy.model_management.intermediate_device())
 
 
 def as_style(style: Style | Tensor) -> Style:

@@ -76,12 +76,13 @@ class Host:
     def post(self, path, body):
         return self.http.post(f"http://{self.address}{path}", json=body, timeout=PATIENCE)
 
-    def run(self, graph, on_message=lambda message: None):
+    def run(self, graph, on_message=lambda message: None, **extra_data):
         """Queue `graph` and return its outputs by node. Previews are passed on as bytes."""
         url = f"ws://{self.address}/ws?clientId=tests"
         events = websocket.create_connection(url, PATIENCE, http_no_proxy=["127.0.0.1"])
         try:
-            reply = self.post("/prompt", {"prompt": graph, "client_id": "tests"}).json()
+            job = {"prompt": graph, "client_id": "tests", "extra_data": extra_data}
+            reply = self.post("/prompt", job).json()
             if reply.get("error") or reply["node_errors"]:
                 raise Failed(reply)
             while True:
@@ -109,6 +110,11 @@ class Host:
         """What the probe pack sees inside the server."""
         return self.run({"1": node("ProbeCensus", nonce=time.time_ns() % 2**31)})["1"]["census"][0]
 
+    def simulate(self, name, on_message=lambda message: None, **arguments):
+        """The result of a function in tests/host/probe/simulations.py, run inside the server."""
+        call = node("ProbeSimulate", name=name, arguments=json.dumps(arguments))
+        return self.run({"1": call}, on_message)["1"]["result"][0]
+
     def free(self):
         self.post("/free", {"unload_models": True, "free_memory": True})
         self.census()  # the server frees between prompts
@@ -122,6 +128,7 @@ def serving(folder: Path, python=sys.executable):
         host = Host(port := free.getsockname()[1], folder)
     command = [python, "main.py", "--cpu", "--disable-api-nodes", "--listen", "127.0.0.1"]
     command += [f"--port={port}", f"--base-directory={folder}", "--database-url=sqlite:///:memory:"]
+    command += ["--preview-method=auto"]
     with (log := folder / "server.log").open("w") as file:
         server = subprocess.Popen(command, cwd=COMFYUI, stdout=file, stderr=subprocess.STDOUT)
     try:

@@ -79,6 +79,13 @@ def inputs(model, vae, after):
     return {"ui": {"state": [digest(weights), repr(patches)]}}
 
 
+@probe({"name": ("STRING",), "arguments": ("STRING",)})
+def simulate(name, arguments):
+    from . import simulations
+
+    return {"ui": {"result": [getattr(simulations, name)(**json.loads(arguments))]}}
+
+
 @probe({"graph": ("STRING",)})
 async def validate(graph):
     """What the queue would hold against `graph`, and the inputs that it would pass over."""
