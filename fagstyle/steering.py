@@ -1,13 +1,16 @@
 """The guidance chain as a correction to another diffusion model's clean estimate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 
 from ..imaging.channels import check_pictures, to_rgb
+from ..imaging.controls import Controls
+from ..imaging.masks import mask_for
 from ..imaging.sizes import resize, same_shape, size_of, with_mean_side
+from ..runtime.devices import to_device
 from ..runtime.errors import InputError, require_range
 from .guidance import Guidance
 from .losses.base import View
@@ -25,6 +28,7 @@ class Steering:
     prior: Prior  # lends its features to the self-correlation and ZeCon terms
     sources: Tensor | None = None  # [1 or B, C, H, W] in 0..1
     strength: float = 1.0
+    controls: Controls = field(default_factory=Controls)  # all but `frames` apply
 
     def __post_init__(self) -> None:
         require_range("strength", self.strength, 0, MAX_STRENGTH)
@@ -54,14 +58,14 @@ class Steerer:
         same under every noise schedule. Samplers weigh an estimate by the length of their step,
         so the sum of the corrections hardly depends on the number of steps.
         """
-        sources = self.steering.sources
+        sources, mask = self.steering.sources, self.steering.controls.mask
         if sources is not None and len(sources) not in (1, len(estimates)):
             raise InputError(
                 f"{len(sources)} source images do not match {len(estimates)} latents: "
                 "give one image, or one for each"
             )
-        for name, batch in self.steering.guidance.batches:
-            if len(batch) not in (1, len(estimates)):
+        for name, batch in [*self.steering.guidance.batches, ("masks", mask)]:
+            if batch is not None and len(batch) not in (1, len(estimates)):
                 raise InputError(f"{len(batch)} {name} do not match {len(estimates)} latents")
         directions = [self._direction(i, latent) for i, latent in enumerate(estimates.split(1))]
         step = self.steering.strength * STEP * noise_share
@@ -74,16 +78,20 @@ class Steerer:
         if index not in self.frames:
             self.frames[index] = self._start(index, picture)
         objective, source = self.frames[index]
+        controls, pull = self.steering.controls, objective.gradient(picture, source)
+        pull = torch.lerp(pull, pull.mean(1, keepdim=True), controls.keep_colours)
         # At unit size the gradient does not underflow in a half-precision decoder.
-        (gradient,) = torch.autograd.grad(
-            picture, latent, unit(objective.gradient(picture, source))
-        )
+        (gradient,) = torch.autograd.grad(picture, latent, unit(pull))
         require_finite(gradient, "the gradient through the VAE")
-        return unit(gradient).clamp(-4, 4)
+        direction = unit(gradient).clamp(-4, 4)
+        if (mask := mask_for(controls.mask, index, size_of(picture))) is None:
+            return direction
+        return direction * to_device(resize(mask, size_of(latent), "bilinear"), direction)
 
     def _start(self, index: int, picture: Tensor) -> tuple[Objective, View | None]:
         steering, size = self.steering, with_mean_side(size_of(picture), LOSS_SIDE)
-        objective = Objective(steering.guidance, steering.prior, size, False, self.seed, index)
+        where = index, steering.controls.stroke_size
+        objective = Objective(steering.guidance, steering.prior, size, False, self.seed, *where)
         if steering.sources is None:
             return objective, None
         source = to_rgb(steering.sources[index % len(steering.sources)][None])

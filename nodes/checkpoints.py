@@ -1,7 +1,9 @@
 """The node that steers ComfyUI's own models with a guidance chain."""
 
+import logging
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 from uuid import uuid4
 
@@ -17,11 +19,15 @@ from torch import Tensor
 from ..backbones.clip import WORKING_MEMORY
 from ..fagstyle.guidance import Guidance
 from ..fagstyle.steering import MAX_STRENGTH, Steerer, Steering
+from ..imaging.controls import Controls
 from ..runtime.errors import InputError
 from ..runtime.gradients import differentiable
+from ..runtime.seeds import MAX_SEED
 from . import models
 from .decoder import Decoder
-from .sockets import CATEGORY, GUIDANCE, from_image
+from .sockets import CATEGORY, CONTROLS, GUIDANCE, from_image
+
+log = logging.getLogger(__name__)
 
 
 def noise_share(model_sampling: Any, sigma: Tensor) -> float:
@@ -36,8 +42,11 @@ def noise_share(model_sampling: Any, sigma: Tensor) -> float:
 class _Patch:
     """The three hooks of one node. It holds state only while a sampler runs."""
 
-    def __init__(self, steering: Steering, decoder: Decoder, start: float, end: float) -> None:
-        self.steering, self.decoder, self.start, self.end = steering, decoder, start, end
+    def __init__(
+        self, steering: Steering, decoder: Decoder, start: float, end: float, seed: int = 0
+    ) -> None:
+        self.steering, self.decoder, self.seed = steering, decoder, seed
+        self.start, self.end = start, end
         self.networks = [decoder, steering.prior, *steering.guidance.models]
         self.steerer: Steerer | None = None
 
@@ -52,7 +61,7 @@ class _Patch:
         return self  # a copy of a model's options must reach the same networks and state
 
     def around_sampling(self, executor: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        self.steerer = Steerer(self.steering, self.decoder, seed=0)
+        self.steerer = Steerer(self.steering, self.decoder, self.seed)
         try:
             return executor(*args, **kwargs)
         finally:
@@ -68,28 +77,42 @@ class _Patch:
     ) -> Any:
         """The sampler's own estimate knows nothing of the backward pass: make room for it."""
         real_model, conditions, others = executor(model, shape, *args, **kwargs)
-        theirs, _ = comfy.sampler_helpers.estimate_memory(model, shape, conditions)
-        if (ours := WORKING_MEMORY + self.decoder.working_memory) > theirs:
-            comfy.model_management.load_models_gpu([model, *others], memory_required=ours)
+        wanted, least = comfy.sampler_helpers.estimate_memory(model, shape, conditions)
+        # Of chained nodes, the one that loads last must leave room for the others too.
+        ours = WORKING_MEMORY + max(getattr(each.model, "working_memory", 0) for each in others)
+        if ours > least:  # the last in the list is the first to give way
+            comfy.model_management.load_models_gpu(
+                [*others, model], max(ours, wanted), minimum_memory_required=ours
+            )
         return real_model, conditions, others
 
     def after_cfg(self, args: dict[str, Any]) -> Tensor:
         """Runs for every model evaluation, of which some samplers make several a step."""
         denoised, sampling = args["denoised"], args["model"].model_sampling
         sigma = args["sigma"].flatten()[:1].float().cpu()
-        if (
-            not sampling.percent_to_sigma(self.end)
-            <= sigma
-            <= sampling.percent_to_sigma(self.start)
-        ):
+        schedule = args["model_options"].get("transformer_options", {}).get("sample_sigmas", sigma)
+        if not self._steers(sigma, schedule.float().cpu(), sampling):
             return denoised
-        for network in self.networks:
-            network.to(denoised.device)  # short of memory, ComfyUI loads them only in part
         # A sampler from another pack may never enter the hook that makes the steerer.
-        steerer = self.steerer or Steerer(self.steering, self.decoder, seed=0)
-        share = noise_share(sampling, sigma)
+        steerer = self.steerer or Steerer(self.steering, self.decoder, self.seed)
+        share, device = noise_share(sampling, sigma), next(self.decoder.parameters()).device
         with differentiable(*self.networks):
-            return steerer(denoised, share)
+            steered = steerer(denoised.to(device), share).to(denoised.device)
+        # CFG++ samplers add the gap to the unconditional estimate whole, so it must stay as it is.
+        shift = steered - denoised
+        for estimate in {args["cond_denoised"], args["uncond_denoised"]}:
+            estimate += shift
+        return steered
+
+    def _steers(self, sigma: Tensor, schedule: Tensor, sampling: Any) -> bool:
+        """Whether `sigma` is in the span, or in the one step that leaps over all of it."""
+        low, high = sampling.percent_to_sigma(self.end), sampling.percent_to_sigma(self.start)
+        if not any(low <= each <= high for each in schedule[:-1]):
+            leaps = [a for a, b in pairwise(schedule) if a > high and b <= low]
+            if not leaps and sigma == schedule[0] and len(schedule) > 1:
+                log.warning("Apply FAGS Guidance: this sampler has no step between start and end")
+            high = max([high, *leaps])
+        return bool(low <= sigma <= high)
 
 
 class ApplyGuidance(io.ComfyNode):
@@ -123,8 +146,23 @@ class ApplyGuidance(io.ComfyNode):
                 io.Image.Input(
                     "source",
                     optional=True,
-                    tooltip="The picture whose structure is held. Without it, only the style "
-                    "loss's match terms act.",
+                    tooltip="The picture whose structure is held. Without it, only the match, "
+                    "negative and reference terms act.",
+                ),
+                io.Int.Input(
+                    "seed",
+                    optional=True,
+                    default=0,
+                    min=0,
+                    max=MAX_SEED,
+                    control_after_generate=io.ControlAfterGenerate.fixed,
+                    tooltip="Another seed places the losses' windows differently.",
+                ),
+                CONTROLS.Input(
+                    "controls",
+                    optional=True,
+                    tooltip="From Style Controls: its mask, stroke size and colours shape the "
+                    "steering.",
                 ),
             ],
             outputs=[io.Model.Output()],
@@ -140,13 +178,15 @@ class ApplyGuidance(io.ComfyNode):
         start: float,
         end: float,
         source: Tensor | None = None,
+        seed: int = 0,
+        controls: Controls = Controls(),
     ) -> io.NodeOutput:
         if start > end:
             raise InputError(f"start ({start}) must not be after end ({end})")
         sources = None if source is None else from_image(source)
-        steering = Steering(guidance, models.get_prior(), sources, strength)
+        steering = Steering(guidance, models.get_prior(), sources, strength, controls)
         patched = model.clone()
         if strength:
             decoder = Decoder(vae, model.get_model_object("latent_format"))
-            _Patch(steering, decoder, start, end).attach(patched)
+            _Patch(steering, decoder, start, end, seed).attach(patched)
         return io.NodeOutput(patched)

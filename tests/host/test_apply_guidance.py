@@ -77,36 +77,65 @@ def digest(host, graph):
 
 
 @pytest.mark.parametrize(
-    ("kind", "sampler", "steps"),
+    ("kind", "sampler", "steps", "strength", "bound"),
     [
-        ("sd", "euler", 9),
-        ("flow", "heun", 6),
-        pytest.param("sd", "heun", 6, marks=pytest.mark.full),
-        pytest.param("flow", "euler", 9, marks=pytest.mark.full),
+        ("sd", "euler", 5, 2, 0.99),
+        ("flow", "heun", 3, 2, 0.99),
+        pytest.param("flow", "euler", 5, 2, 0.99, marks=pytest.mark.full),
+        # Over four seeds this leaves 0.981 to 0.991; 3 steps at strength 2 leave up to 0.999.
+        pytest.param("sd", "heun", 6, 3, 0.995, marks=pytest.mark.full),
     ],
 )
-def test_the_style_loss_falls_on_a_first_and_a_second_queueing(host, clip, kind, sampler, steps):
-    plain, guided = (text_to_image(kind, sampler, steps=steps, **p) for p in ({}, {"strength": 3}))
+def test_the_style_loss_falls_on_a_first_and_a_second_queueing(
+    host, clip, kind, sampler, steps, strength, bound
+):
+    plain, guided = (
+        text_to_image(kind, sampler, steps=steps, **p) for p in ({}, {"strength": strength})
+    )
     for seed in (0, 1):  # only the sampler runs again, on the same patched model
         for graph in (plain, guided):
             graph["sampler"]["inputs"]["seed"] = seed
-        assert style_loss(host, clip, guided) < 0.995 * style_loss(host, clip, plain)
+        assert style_loss(host, clip, guided) < bound * style_loss(host, clip, plain)
 
 
 def test_a_full_vae_and_moved_networks(host, clip):
-    guided = text_to_image("kl", side=64, steps=8, strength=3)
+    guided = text_to_image("kl", side=64, strength=2)
     guided["move"] = node("ProbeMove", guidance=["style", 0])
     guided["patch"]["inputs"]["guidance"] = ["move", 0]
-    assert style_loss(host, clip, guided) < style_loss(
-        host, clip, text_to_image("kl", side=64, steps=8)
-    )
+    assert style_loss(host, clip, guided) < style_loss(host, clip, text_to_image("kl", side=64))
 
 
 @pytest.mark.parametrize("kind", ["sd", "flow"])
 def test_strength_0_is_bit_identical_and_steps_outside_the_span_are_left(host, kind):
     plain = digest(host, text_to_image(kind))
     assert digest(host, text_to_image(kind, strength=0)) == plain
-    assert digest(host, text_to_image(kind, start=0.99, end=1)) == plain
+    late = text_to_image(kind), text_to_image(kind, start=0, end=0.1)
+    for graph in late:
+        graph["sampler"]["inputs"]["denoise"] = 0.3
+    assert digest(host, late[0]) == digest(host, late[1])
+    assert "no step between start and end" in (host.folder / "server.log").read_text()
+
+
+def test_a_single_step_is_steered_at_the_default_span(host):
+    guided = text_to_image(steps=1, start=0.1, end=0.9)
+    assert digest(host, guided) != digest(host, text_to_image(steps=1))
+
+
+def test_the_seed_and_the_controls_reach_the_steering(host):
+    unset, zero, one = (
+        text_to_image(steps=1, strength=1, **p) for p in ({}, {"seed": 0}, {"seed": 1})
+    )
+    assert digest(host, unset) == digest(host, zero) != digest(host, one)
+    masked = text_to_image(steps=1, controls=["controls", 0])
+    settings = {"keep_colours": 0, "stroke_size": 1, "frames": "independent"}
+    masked["controls"] = node("GeoStyleControls", mask=["black", 0], **settings)
+    masked["black"] = node("SolidMask", value=0, width=96, height=96)
+    assert digest(host, masked) == digest(host, text_to_image(steps=1))
+
+
+def test_the_seed_stays_fixed_unless_the_user_says_otherwise(host):
+    (schema,) = host.get("/object_info/GeoStyleApplyGuidance").json().values()
+    assert schema["input"]["optional"]["seed"][1]["control_after_generate"] == "fixed"
 
 
 def test_it_chains_with_lora_controlnet_and_other_patches(host):
