@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import comfy.model_management
 from comfy_api.latest import io
 from torch import Tensor
 
@@ -26,7 +27,7 @@ def from_image(image: Tensor) -> Tensor:
 
 
 def to_image(pictures: Tensor) -> Tensor:
-    return pictures.movedim(1, -1).contiguous().cpu()
+    return pictures.movedim(1, -1).contiguous().to(comfy.model_management.intermediate_device())
 
 
 def as_style(style: Style | Tensor) -> Style:
