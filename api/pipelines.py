@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..backbones.clip import DEFAULT as DEFAULT_CLIP
 from ..backbones.clip import Clip, load_clip
+from ..backbones.dino import DEFAULT as DEFAULT_DINO
+from ..backbones.dino import Dino, load_dino
 from ..backbones.vgg import DEFAULT as DEFAULT_VGG
 from ..backbones.vgg import Vgg, load_vgg
 from ..fagstyle.guidance import Prompt, Terms, text_guidance
@@ -21,6 +24,8 @@ from ..imaging.files import read_picture
 from ..imaging.pipeline import Pipeline
 from ..imaging.references import Reference, Style, mixture
 from ..runtime.errors import require_range
+from ..runtime.seeds import MAX_SEED
+from ..scin_transfer.matching import MATCH
 from ..scin_transfer.network import Scin
 from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT, refiner
 from ..scin_transfer.stylize import MAX_STRENGTH, stylizer
@@ -37,9 +42,12 @@ def from_painting(
     refine: bool = False,
     effort: float = 1.0,
     content: float = 1.0,
+    match: float = MATCH,
+    seed: int = 0,
     controls: Controls = Controls(),
     model: Scin | str | Path = STARTER,
     vgg: Vgg | str | Path | None = None,
+    dino: Dino | str | Path = DEFAULT_DINO,
     device: str | torch.device | None = None,
 ) -> Pipeline:
     """A function that paints pictures like `style`: one pass of SCIN, then perhaps refinement.
@@ -49,13 +57,17 @@ def from_painting(
     require_range("strength", strength, 0, MAX_STRENGTH)
     require_range("effort", effort, 0, MAX_EFFORT)
     require_range("content", content, 0, MAX_CONTENT)
+    require_range("match", match, 0, 1)
+    require_range("seed", seed, 0, MAX_SEED)
     mixture(references := _references(style))
-    models = Models(device, model, vgg)
+    models = Models(device, model, vgg, dino)
     network = models.get(model, load_scin)
     encoder = models.get(vgg or network.backbone, load_vgg)
-    draft = stylizer(references, network, encoder, strength, controls)
+    reader = models.get(dino, load_dino) if match or controls.faces else None
+    shared: dict[str, Any] = {"match": match, "seed": seed, "dino": reader}
+    draft = stylizer(references, network, encoder, strength, controls, **shared)
     effort *= refine * min(1, strength)  # or it would undo a low strength
-    return draft.then(refiner(references, encoder, effort, content, controls))
+    return draft.then(refiner(references, encoder, effort, content, controls, **shared))
 
 
 def from_text(
@@ -74,6 +86,7 @@ def from_text(
     prior: Prior | str | Path = BUILT_IN,
     clip: Clip | str | Path = DEFAULT_CLIP,
     vgg: Vgg | str | Path = DEFAULT_VGG,
+    dino: Dino | str | Path = DEFAULT_DINO,
     device: str | torch.device | None = None,
 ) -> Pipeline:
     """A function that restyles pictures as `prompt` says, and like any paintings in `style`."""
@@ -83,13 +96,13 @@ def from_text(
     prompts = [Prompt(each) if isinstance(each, str) else each for each in listed]
     for each in prompts or [Prompt("")]:
         check_prompts(each.text, terms.source_prompt, negative)
-    models = Models(device, prior, clip, vgg)
+    models = Models(device, prior, clip, vgg, dino)
     denoiser = models.get(prior, load_prior)
     judges = models.get(clip, load_clip), models.get(vgg, load_vgg)
     tuning = MODES[sampling.mode_for(denoiser)]
     tuning = faster(tuning) if fast else tuning
     guidance = text_guidance(prompts, *judges, tuning, negative, references, terms)
-    return restyler(guidance, denoiser, sampling, controls)
+    return restyler(guidance, denoiser, sampling, controls, dino=models.get(dino, load_dino))
 
 
 def _references(style: Painting | Sequence[Painting]) -> Style:

@@ -20,10 +20,14 @@ def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
     return rows.index_select(1, to_device(kept, rows))
 
 
-def spread_sample(rows: Tensor, most: int) -> Tensor:
-    """At most `most` of [B, N, C], from all over."""
+def spread_sample(rows: Tensor, most: int, phase: float = 0) -> Tensor:
+    """At most `most` of [B, N, C], from all over. Another `phase` picks others."""
     count = rows.shape[1]
-    return rows if count <= most else rows[:, to_device((_scattered(most) * count).long(), rows)]
+    return (
+        rows
+        if count <= most
+        else rows[:, to_device(((_scattered(most) + phase) % 1 * count).long(), rows)]
+    )
 
 
 def _scattered(count: int) -> Tensor:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from torch import Tensor
 from tqdm import tqdm
 
-from ..backbones import clip, vgg
+from ..backbones import clip, dino, vgg
 from ..runtime.progress import Progress
 
 
@@ -23,6 +23,10 @@ def add_clip(parser: argparse.ArgumentParser, default: str = clip.DEFAULT) -> No
 def add_vgg(parser: argparse.ArgumentParser) -> None:
     names = " or ".join(vgg.MODELS)
     parser.add_argument("--vgg", default=vgg.DEFAULT, help=f"{names}, or a file of either")
+
+
+def add_dino(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--dino", default=dino.DEFAULT, help=f"{dino.DEFAULT}, or a file of it")
 
 
 @contextmanager

@@ -28,6 +28,13 @@ def add_controls(parser: argparse.ArgumentParser) -> None:
     add("--keep-colours", type=float, default=0, metavar="X", help="0 to 1, default 0")
     strokes = f"{MIN_STROKE} to {MAX_STROKE:g}, default 1"
     add("--stroke-size", type=float, default=1, metavar="X", help=strokes)
+    likeness = "how closely to follow the photo; 0 to 1, default %(default)s"
+    add("--likeness", type=float, default=Controls.likeness, metavar="X", help=likeness)
+    add(
+        "--faces", action=argparse.BooleanOptionalAction, default=True, help="more likeness on them"
+    )
+    marked = "white has full likeness; a folder holds one for each picture"
+    add("--likeness-mask", type=Path, metavar="FILE", help=marked)
     add("--frames", choices=FRAMES, default=FRAMES[0], help="sequence is for a folder of video")
     add("--weights", type=float, nargs="+", metavar="X", help="one for each style")
     add("--scales", type=float, nargs="+", metavar="X", help="of each painting's strokes")
@@ -36,7 +43,8 @@ def add_controls(parser: argparse.ArgumentParser) -> None:
 
 
 def controls_of(arguments: argparse.Namespace) -> Controls:
-    return Controls(arguments.keep_colours, arguments.stroke_size, arguments.frames)
+    names = "keep_colours", "stroke_size", "frames", "likeness", "faces"
+    return Controls(**{name: getattr(arguments, name) for name in names})
 
 
 def mix_of(

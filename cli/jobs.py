@@ -4,8 +4,9 @@ import argparse
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..imaging.files import picture_format, read_picture, write_picture
 from ..imaging.masks import read_mask
@@ -19,7 +20,7 @@ from .folders import companions, pictures_at
 class Job(NamedTuple):
     source: Path
     target: Path
-    mask: Path | None
+    masks: dict[str, Path]  # by the name of their control
     inputs: Inputs
     done: bool  # by an earlier run
 
@@ -48,19 +49,21 @@ def plan(arguments: argparse.Namespace, paintings: Sequence[Path]) -> list[Job]:
         sources, targets = [source], [out / f"{source.stem}.png" if out.is_dir() else out]
         picture_format(targets[0], alpha=read_picture(source).shape[1] == 4)
 
-    masks: Sequence[Path | None] = [None] * len(sources)
-    if arguments.mask:
-        masks = companions(sources, arguments.mask, "mask")
-        if not arguments.mask.is_dir():
-            read_mask(arguments.mask)
+    masks: list[dict[str, Path]] = [{} for _ in sources]
+    for name in ("mask", "likeness_mask"):
+        if place := getattr(arguments, name):
+            for own, path in zip(masks, companions(sources, place, "mask"), strict=True):
+                own[name] = path
+            if not place.is_dir():
+                read_mask(place)
     styles = [companions(sources, place, "painting") for place in paintings]
     regions = [companions(sources, place, "region") for place in arguments.regions]
     inputs = [
         Inputs(*(tuple(files[i] for files in kind) for kind in (styles, regions)))
         for i in range(len(sources))
     ]
-    read = {*sources, *masks, *(path for files in (*styles, *regions) for path in files)}
-    identities = {_identity(path) for path in read if path and path != EVERYWHERE}
+    read = chain(sources, *styles, *regions, *(own.values() for own in masks))
+    identities = {_identity(path) for path in read if path != EVERYWHERE}
     for target in (target for target in targets if target.exists()):
         if _identity(target) in identities:
             raise InputError(f"{target} is an input, and inputs are never overwritten")
@@ -85,10 +88,11 @@ def run_jobs(jobs: Sequence[Job], build: Callable[[Inputs], Pipeline]) -> int:
         if job.done and (following is None or following.done):
             continue
         try:
-            picture, mask = read_picture(job.source), read_mask(job.mask) if job.mask else None
+            picture = read_picture(job.source)
+            masks: dict[str, Any] = {name: read_mask(path) for name, path in job.masks.items()}
             if job.inputs != inputs:
                 pipeline, inputs = replace(build(job.inputs), last=pipeline.last), job.inputs
-            pipeline.controls = replace(pipeline.controls, mask=mask)
+            pipeline.controls = replace(pipeline.controls, **masks)
             if job.done:
                 pipeline.resume(picture, read_picture(job.target))
                 continue

@@ -9,7 +9,7 @@ from ..fagstyle.priors import BUILT_IN
 from ..fagstyle.sampling import MODES, Sampling
 from ..fagstyle.tuning import FAST
 from ..imaging.pipeline import Pipeline
-from .common import add_clip, add_device, add_vgg
+from .common import add_clip, add_device, add_dino, add_vgg
 from .controls import Inputs, add_controls, controls_of, mix_of
 from .jobs import add_files, plan, run_jobs
 
@@ -22,7 +22,7 @@ TERMS = {
     "per_step": (int, "windows looked at in each step"),
     "samples": (int, "blends of the windows in each step"),
     "concentration": (float, "low blends a few windows at a time, and high all"),
-    "layout_weight": (float, "of the pre-shape self-correlation, which holds the layout"),
+    "layout_weight": (float, "holds the layout, and what each part shows"),
     "layout_detail": (str, f"the shapes that it holds: {', '.join(DETAILS)}"),
     "zecon_weight": (float, "keeps each place recognisable"),
     "vgg_weight": (float, "keeps edges and small shapes"),
@@ -52,6 +52,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--prior", type=Path, default=BUILT_IN, metavar="FILE", help="the built-in one by default")
     add_clip(parser)
     add_vgg(parser)
+    add_dino(parser)
     add_controls(parser)
     add_device(parser)
     add = parser.add_argument_group("the loss nodes' settings; a weight of 1 is tuned").add_argument
@@ -64,7 +65,8 @@ def register(commands: argparse._SubParsersAction) -> None:
 def run(arguments: argparse.Namespace) -> int:
     names = "strength", "seed", "negative", "fast", "steps", "mode", "working_size"
     options = {
-        name: getattr(arguments, name) for name in (*names, "prior", "clip", "vgg", "device")
+        name: getattr(arguments, name)
+        for name in (*names, "prior", "clip", "vgg", "dino", "device")
     }
     terms = Terms(**{name: getattr(arguments, name) for name in TERMS})
     texts, controls = [arguments.prompt, *arguments.also], controls_of(arguments)

@@ -4,15 +4,17 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-import torch
 from torch import Tensor, nn
 
 from ..backbones import clip
+from ..backbones.dino import Dino
 from ..imaging.controls import Controls
+from ..imaging.likeness import USUAL, held, holding
 from ..imaging.pipeline import Frame
 from ..imaging.scales import coarse_to_fine
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of, with_mean_side
 from ..imaging.tiles import Box, boxes, stitch
+from ..imaging.washes import plainness
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import derive_seed, stream
 from .guidance import Guidance
@@ -28,6 +30,8 @@ HEAD_START = 0.8  # of the last frame's change; with all of it, the style would 
 DETAIL_TILE, DETAIL_OVERLAP = 512, 32
 DETAIL_STROKE = 2.0  # windows of half a tile, which CLIP sees at about their own size
 DETAIL_STRENGTH = 1.5
+LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
+HOLD = 0.9
 DETAIL = replace(TUNED, wide_views={})
 
 
@@ -35,6 +39,7 @@ DETAIL = replace(TUNED, wide_views={})
 class _Guided:
     guidance: Guidance
     prior: Prior
+    dino: Dino | None
     sampling: Sampling
     record: Callable[[History], None]
 
@@ -54,7 +59,14 @@ class _Guided:
         return tensor.to(next(self.prior.parameters()).device)
 
     def _objective(self, frame: Frame, size: Size, tuning: Tuning) -> Objective:
-        run = Run(size, tuning, self.sampling.seed, frame.index, frame.controls.stroke_size)
+        run = Run(
+            size,
+            tuning,
+            self.sampling.seed,
+            frame.index,
+            frame.controls.stroke_size,
+            dino=self.dino,
+        )
         objective = Objective(self.guidance, self.prior, run)
         self.record(objective.history)
         return objective
@@ -67,10 +79,12 @@ class PaperMethod(_Guided):
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             source, objective = self._near(picture) * 2 - 1, self._objective(frame, sizes[0], PAPER)
-            run = paper.sample(self.prior, source, objective, rising, sampling.strength, random)
-            return _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
+            strength = sampling.strength * _pressure(resize(frame.likeness, sizes[0], "bilinear"))
+            run = paper.sample(self.prior, source, objective, rising, self._near(strength), random)
+            painted = _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
+            return held(painted, picture, HOLD * holding(frame.likeness, picture))
 
-        return coarse_to_fine(frame.picture, sizes, paint)
+        return coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
 
 
 class TextMethod(_Guided):
@@ -81,9 +95,8 @@ class TextMethod(_Guided):
         sizes = self._sizes(frame, tile)
         small = self._near(resize(frame.picture, sizes[0]).clamp(0, 1))
         grade = guidance.grade(small, frame.index).scaled(min(sampling.strength, 1))
-        pressure = torch.full_like(small[:, :1], sampling.strength)
-        if frame.likeness is not None:
-            pressure = pressure * (1 - resize(self._near(frame.likeness), sizes[0], "bilinear"))
+        likeness = resize(self._near(frame.likeness), sizes[0], "bilinear")
+        pressure, plain = sampling.strength * _pressure(likeness), plainness(small)
         colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
         finer_steps = max(2, sampling.steps // 2)
         first = anchored.timesteps(sampling.steps, 1 if frame.previous is None else TAIL)
@@ -98,7 +111,7 @@ class TextMethod(_Guided):
                 carried, trust = (self._near(resize(x, sizes[0])) for x in frame.previous)
                 change = HEAD_START * trust * (carried * 2 - 1 - start)
             objective = self._objective(frame, self._coarse(sizes[0], frame.controls), TUNED)
-            step = anchored.Stroke(pressure, sampling.steps, colour)
+            step = anchored.Stroke(pressure, sampling.steps, colour, plain)
             random = stream(sampling.seed, "sampler")
             return _last(
                 anchored.sample(prior, start, objective, first, step, random, change), tick
@@ -117,17 +130,24 @@ class TextMethod(_Guided):
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             if scale == 0:
-                return whole(picture).to(picture)
+                return held(
+                    whole(picture).to(picture), picture, HOLD * holding(frame.likeness, picture)
+                )
             strength = resize(pressure.to(picture), size_of(picture), "bilinear")
             return stitch(tiles[scale - 1], (part(picture, strength, b) for b in tiles[scale - 1]))
 
-        return coarse_to_fine(grade(frame.picture), sizes, paint)
+        return coarse_to_fine(grade(frame.picture), sizes, paint, frame.likeness)
 
     def _coarse(self, size: Size, controls: Controls) -> Size:
         """The size at which a large picture gets its large shapes."""
         least = self.prior.working_sizes[0] / controls.stroke_size
         large = mean_side(size) > 1.1 * least
         return with_mean_side(size, least, self.prior.side_multiple) if large else size
+
+
+def _pressure(likeness: Tensor) -> Tensor:
+    """The factor on the guided step: 1 at the usual likeness."""
+    return LIKENESS_RANGE ** (USUAL - likeness)
 
 
 def _last(estimates: Iterator[Tensor], tick: Callable[[Tensor], None]) -> Tensor:

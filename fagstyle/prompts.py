@@ -11,7 +11,6 @@ from ..backbones.clip import Clip, check_prompt, fits, same_prompt
 from ..runtime.errors import InputError
 
 SOURCE_PROMPT = "Photo"
-DETAIL_TEMPLATES = ("{}", "an artwork in the style of {}", "a detail of {}", "{}, texture")
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
 STRAY_TEMPLATES = ("a face, {}", "an eye, {}", "lips, {}", "written words, {}")
 HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a background, {}")
@@ -35,18 +34,16 @@ class Reading(NamedTuple):
 
     prompt: Tensor
     source: Tensor
-    detail: Tensor  # the prompt, as a part of a work would show it
     strays: Tensor
     negative: Tensor  # a unit direction, or zero
 
 
 def read_prompts(clip: Clip, prompt: str, source_prompt: str, negative: str) -> Reading:
     text, source = clip.embed_texts([prompt, source_prompt])
-    detail = F.normalize(_reading(clip, DETAIL_TEMPLATES, prompt), dim=0)
     away = torch.zeros_like(text)
     if not same_prompt(negative, ""):
         away = F.normalize(clip.embed_texts([negative])[0] - neutral_embedding(clip), dim=0)
-    return Reading(*(x.cpu() for x in (text, source, detail, stray_directions(clip, prompt), away)))
+    return Reading(*(x.cpu() for x in (text, source, stray_directions(clip, prompt), away)))
 
 
 def _reading(clip: Clip, templates: Sequence[str], prompt: str) -> Tensor:

@@ -15,6 +15,7 @@ class Tuning:
     strays: float
     reference: float
     self_correlation: float
+    subject: float
     zecon: float
     vgg: float
     pixel: float
@@ -23,9 +24,6 @@ class Tuning:
     # What CLIP is shown.
     warp: Warp
     wide_views: Mapping[Windows, float]  # larger views give the style its larger shapes
-    view_noise: float  # the most that is added; it hides what is too faint for the eye from CLIP
-    even_coverage: bool  # more gradient where windows are few
-    detail_prompt: bool  # a window should show the style's texture, and not a whole work in it
 
     scales: bool  # whether the size drawn at follows the strokes, and finer scales follow it
 
@@ -46,15 +44,13 @@ PAPER = Tuning(  # Table IV
     strays=0,
     reference=100000,
     self_correlation=1000,
+    subject=0,
     zecon=1000,
     vgg=1000,
     pixel=100,
     range=50,
     warp=Warp(degrees=15, shift=0.1, perspective=0.7),
     wide_views={},
-    view_noise=0,
-    even_coverage=False,
-    detail_prompt=False,
     scales=False,
     windows=Windows(per_step=49),
     correlation_detail="fine",
@@ -65,16 +61,14 @@ TUNED = Tuning(
     negative=1.2,
     strays=20,
     reference=5,
-    self_correlation=1,
+    self_correlation=3,
+    subject=0.6,
     zecon=0.08,
     vgg=0.1,
     pixel=2.5,
     range=5,
     warp=Warp(degrees=20, shift=0.12, perspective=0.25),
     wide_views={Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8},
-    view_noise=0.1,
-    even_coverage=True,
-    detail_prompt=True,
     scales=True,
     windows=Windows(),
     correlation_detail="medium",

@@ -130,13 +130,3 @@ def cut(
     sample = partial(F.grid_sample, padding_mode="reflection", align_corners=False)
     views = off_apple(sample, picture, grid.flatten(0, 1)[None])
     return views[0].unflatten(1, (len(squares), side)).transpose(0, 1)
-
-
-def coverage(squares: Tensor, size: Size, weights: Tensor | float = 1.0) -> Tensor:
-    """How many of `squares` hold each pixel, or the sum of their `weights` [N]. [H, W]."""
-    x, y, side = squares.T[..., None]
-    rows, columns = (
-        ((torch.arange(length) + 0.5 - centre).abs() <= side / 2).float()
-        for length, centre in zip(size, (y, x), strict=True)
-    )
-    return rows.T * weights @ columns

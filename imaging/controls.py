@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ..runtime.errors import InputError, require_range
+from .likeness import USUAL
 from .masks import as_masks
 
 FRAMES = ("independent", "sequence")
@@ -17,10 +18,15 @@ class Controls:
     stroke_size: float = 1.0  # relative to the picture, and not to its pixels
     frames: str = "independent"
     mask: Tensor | None = None
+    likeness: float = USUAL
+    faces: bool = True  # whether they get more likeness
+    likeness_mask: Tensor | None = None  # white has full likeness
 
     def __post_init__(self) -> None:
         require_range("keep colours", self.keep_colours, 0, 1)
         require_range("stroke size", self.stroke_size, MIN_STROKE, MAX_STROKE)
+        require_range("likeness", self.likeness, 0, 1)
         if self.frames not in FRAMES:
             raise InputError(f"frames must be {' or '.join(FRAMES)}, not {self.frames!r}")
         object.__setattr__(self, "mask", as_masks(self.mask))
+        object.__setattr__(self, "likeness_mask", as_masks(self.likeness_mask))

@@ -8,9 +8,17 @@ from torch import Tensor
 
 from ..runtime.devices import to_device
 
+WIDE = 4.5
+
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
     """A separable Gaussian blur of [B, C, H, W], for pictures of any size."""
+    if sigma > WIDE:  # nearly the same, in a fraction of the time
+        small = F.avg_pool2d(F.pad(picture, (0, 3, 0, 3), mode="replicate"), 4)
+        wide = F.interpolate(
+            blur(small, (sigma**2 - 4) ** 0.5 / 4), scale_factor=4, mode="bilinear"
+        )
+        return wide[..., : picture.shape[2], : picture.shape[3]]
     radius, channels = math.ceil(3 * sigma), picture.shape[1]
     taps = to_device((-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0), picture)
     padded = F.pad(picture, [radius] * 4, mode="replicate")

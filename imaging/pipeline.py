@@ -1,7 +1,7 @@
 """What surrounds every method: frames, devices, regions, masks, colour, alpha and video."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -17,6 +17,7 @@ from .channels import check_pictures, to_rgb
 from .colour import with_colours_of
 from .controls import Controls
 from .counts import frame_count, item
+from .likeness import Subject, likeness_map
 from .masks import mask_for, shares
 from .motion import Carried, carry
 from .sizes import Size, require_same_shape, resize, size_of
@@ -34,7 +35,8 @@ class Frame:
     picture: Tensor
     original: Tensor  # the photo, where `picture` is a draft; else `picture`
     area: Tensor | None  # where the result will show; on the CPU, since it chooses samples
-    likeness: Tensor | None  # [1, 1, h, w]; 1 keeps the photo
+    likeness: Tensor  # [1, 1, h, w]; 1 keeps the photo
+    subject: Subject | None  # of the photo, if anything asked for it
     previous: Carried | None
     index: int
     controls: Controls
@@ -76,7 +78,7 @@ class Pipeline:
     stages: Sequence[Stage]
     controls: Controls
     batches: Sequence[tuple[str, Tensor]] = ()  # the methods' inputs with an item for each frame
-    likeness: Callable[[Tensor], Tensor | None] = lambda photo: None
+    reader: nn.Module | None = None  # from a photo to its `Subject`
     last: Sequence[Painted] = ()  # by each stage, in a sequence
 
     def __post_init__(self) -> None:
@@ -84,7 +86,9 @@ class Pipeline:
 
     def then(self, later: "Pipeline") -> "Pipeline":
         """With the stages of `later`, which get this one's result as their draft."""
-        return replace(self, stages=[*self.stages, *later.stages])
+        return replace(
+            self, stages=[*self.stages, *later.stages], reader=self.reader or later.reader
+        )
 
     @property
     def layers(self) -> list[Layer]:
@@ -92,7 +96,8 @@ class Pipeline:
 
     @property
     def models(self) -> list[nn.Module]:
-        return list(dict.fromkeys(model for each in self.layers for model in each.method.models))
+        models = [model for layer in self.layers for model in layer.method.models]
+        return list(dict.fromkeys([*models, self.reader] if models and self.reader else models))
 
     def working_memory(self, size: Size) -> int:
         frame = BYTES_PER_PIXEL * min(math.prod(size), MOST_TILES * TILES[0] ** 2)
@@ -108,6 +113,7 @@ class Pipeline:
             check_pictures(originals)
             require_same_shape(draft=pictures, original=originals)
         own = [("pictures", pictures), ("originals", originals), ("masks", self.controls.mask)]
+        own.append(("likeness masks", self.controls.likeness_mask))
         regions = [("regions", layer.region) for layer in self.layers]
         count = frame_count([*own, *self.batches, *regions])
         with differentiable(*self.models):
@@ -148,7 +154,7 @@ class Pipeline:
         size, shown = size_of(result), result[:, 3:] > 0 if result.shape[1] == 4 else 1
         canvas = within_reach(result, self.models, tile)
         photo = to_rgb(canvas) if original is None else resize(to_rgb(original.to(canvas)), size)
-        likeness, last = self.likeness(photo) if self.stages else None, []
+        (likeness, subject), last = self._survey(photo, index), []
         for number, stage in enumerate(self.stages):
             parts, previous = self._shares(stage, size, index), None
             if self.controls.frames == "sequence":
@@ -159,7 +165,9 @@ class Pipeline:
             for place, (layer, share) in enumerate(zip(stage.layers, parts, strict=True)):
                 if (area := share * shown).any():
                     partly = None if area.min() == 1 else area
-                    frame = Frame(picture, photo, partly, likeness, previous, index, self.controls)
+                    frame = Frame(
+                        picture, photo, partly, likeness, subject, previous, index, self.controls
+                    )
                     painted = layer.method(frame, tile, part_of(progress, place, len(parts)))
                     change += _change(rgb, painted, to_device(share, rgb), frame)
             rgb = torch.where(change == 0, rgb, (rgb + change).clamp(0, 1))
@@ -168,6 +176,14 @@ class Pipeline:
                 last.append(Painted(scene, rgb))
         result.copy_(canvas.cpu())
         self.last = last
+
+    def _survey(self, photo: Tensor, index: int) -> tuple[Tensor, Subject | None]:
+        controls = self.controls
+        subject = self.reader(photo) if self.reader and self.stages else None
+        marked = mask_for(controls.likeness_mask, index, size_of(photo))
+        marked = None if marked is None else to_device(marked, photo)
+        faces = subject.faces if subject and controls.faces else None
+        return likeness_map(photo, controls.likeness, faces, marked), subject
 
     def _part(self, progress: Progress, number: int) -> Progress:
         least = min(stage.cost for stage in self.stages)

@@ -8,6 +8,7 @@ from torch import Tensor
 from ..runtime.memory import TILES
 from .colour import fit_gamut
 from .filters import blur
+from .likeness import holding
 from .sizes import Size, mean_side, resize, size_of, with_mean_side
 
 STROKE_SIDE = 512  # at stroke size 1, strokes lie on a picture as they do on one of this side
@@ -40,7 +41,7 @@ def rising(first: Size, last: Size) -> list[Size]:
 
 
 def coarse_to_fine(
-    picture: Tensor, sizes: Sequence[Size], paint: Callable[[int, Tensor], Tensor]
+    picture: Tensor, sizes: Sequence[Size], paint: Callable[[int, Tensor], Tensor], likeness: Tensor
 ) -> Tensor:
     """`paint` is given the number of the scale, and the picture so far at that size.
 
@@ -52,6 +53,6 @@ def coarse_to_fine(
             change = paint(0, source) - source
         else:
             start = (source + resize(change, size)).clamp(0, 1)
-            detail = paint(scale, start) - start
+            detail = (paint(scale, start) - start) * (1 - holding(likeness, start) ** 2)
             change = start - source + detail - blur(detail, DETAIL)
     return fit_gamut(picture + resize(change, size_of(picture)))

@@ -24,8 +24,5 @@ class GeodesicStyleExtension(ComfyExtension):
             checkpoints.ApplyGuidance,
             metrics.StyleMetrics,
             loaders.ExamplePicture,
-            loaders.LoadCLIP,
-            loaders.LoadVGG,
-            loaders.LoadPrior,
-            loaders.LoadSCIN,
+            *loaders.LOADERS,
         ]

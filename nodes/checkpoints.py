@@ -22,10 +22,9 @@ from ..fagstyle.steering import MAX_STRENGTH, Steerer, Steering
 from ..imaging.controls import Controls
 from ..runtime.errors import InputError
 from ..runtime.gradients import differentiable
-from ..runtime.seeds import MAX_SEED
 from . import models
 from .decoder import Decoder
-from .sockets import CATEGORY, CONTROLS, GUIDANCE, from_image
+from .sockets import CATEGORY, CONTROLS, GUIDANCE, fixed_seed_input, from_image
 
 log = logging.getLogger(__name__)
 
@@ -149,15 +148,7 @@ class ApplyGuidance(io.ComfyNode):
                     tooltip="The picture whose structure is held. Without it, only the match, "
                     "negative and reference terms act.",
                 ),
-                io.Int.Input(
-                    "seed",
-                    optional=True,
-                    default=0,
-                    min=0,
-                    max=MAX_SEED,
-                    control_after_generate=io.ControlAfterGenerate.fixed,
-                    tooltip="Another seed places the losses' windows differently.",
-                ),
+                fixed_seed_input("Another seed places the losses' windows differently."),
                 CONTROLS.Input(
                     "controls",
                     optional=True,

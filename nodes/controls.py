@@ -1,7 +1,8 @@
 """The node whose one wire sets every stylizing node."""
 
+from typing import Any
+
 from comfy_api.latest import io
-from torch import Tensor
 
 from ..imaging.controls import FRAMES, MAX_STROKE, MIN_STROKE, Controls
 from .sockets import CATEGORY, CONTROLS, amount
@@ -14,7 +15,7 @@ class StyleControls(io.ComfyNode):
             node_id="GeoStyleControls",
             display_name="Style Controls",
             category=CATEGORY,
-            description="Colour, stroke size, video and mask, for every node that stylizes.",
+            description="Colour, strokes, video, mask and likeness, for every node that stylizes.",
             inputs=[
                 amount(
                     "keep_colours", 0, 1, "1 keeps the photo's colours; 0 takes the style's.", 0
@@ -35,12 +36,29 @@ class StyleControls(io.ComfyNode):
                     optional=True,
                     tooltip="White is restyled, and black keeps its exact pixels.",
                 ),
+                amount(
+                    "likeness",
+                    0,
+                    1,
+                    "Higher follows the photo more closely; lower paints more freely.",
+                    Controls.likeness,
+                    optional=True,
+                ),
+                io.Boolean.Input(
+                    "faces",
+                    default=True,
+                    optional=True,
+                    tooltip="Keep people's and pets' faces recognisable.",
+                ),
+                io.Mask.Input(
+                    "likeness_mask",
+                    optional=True,
+                    tooltip="White is painted, but follows the photo: hands, lettering, a product.",
+                ),
             ],
             outputs=[CONTROLS.Output(display_name="controls")],
         )
 
     @classmethod
-    def execute(
-        cls, keep_colours: float, stroke_size: float, frames: str, mask: Tensor | None = None
-    ) -> io.NodeOutput:
-        return io.NodeOutput(Controls(keep_colours, stroke_size, frames, mask))
+    def execute(cls, **settings: Any) -> io.NodeOutput:
+        return io.NodeOutput(Controls(**settings))

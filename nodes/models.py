@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -12,7 +14,7 @@ import torch
 from comfy.model_patcher import ModelPatcher
 from torch import nn
 
-from ..backbones import clip, vgg
+from ..backbones import clip, dino, vgg
 from ..backbones.weights import SUFFIXES
 from ..fagstyle import priors
 from ..runtime import devices
@@ -71,18 +73,22 @@ def _cached(kind: str, name: str, default: str, load: Callable[[], Model]) -> Mo
     return cast(Model, model)
 
 
+def _published(kind: ModuleType, name: str, load: Callable[..., Model]) -> Model:
+    source = name if name in kind.MODELS else file_path(name)
+    fetch = partial(load, source, folders(), host_downloading())
+    return _cached(kind.__name__, name, kind.DEFAULT, fetch)
+
+
 def get_clip(name: str = clip.DEFAULT) -> clip.Clip:
-    source = name if name in clip.MODELS else file_path(name)
-    return _cached(
-        "clip", name, clip.DEFAULT, lambda: clip.load_clip(source, folders(), host_downloading())
-    )
+    return _published(clip, name, clip.load_clip)
 
 
 def get_vgg(name: str = vgg.DEFAULT) -> vgg.Vgg:
-    source = name if name in vgg.MODELS else file_path(name)
-    return _cached(
-        "vgg", name, vgg.DEFAULT, lambda: vgg.load_vgg(source, folders(), host_downloading())
-    )
+    return _published(vgg, name, vgg.load_vgg)
+
+
+def get_dino(name: str = dino.DEFAULT) -> dino.Dino:
+    return _published(dino, name, dino.load_dino)
 
 
 def get_prior(name: str = BUILT_IN) -> priors.Prior:

@@ -6,15 +6,25 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..api import from_painting
+from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
-from ..imaging.controls import Controls
 from ..imaging.references import MAX_SCALE, MAX_WEIGHT, MIN_SCALE, Reference, Style
+from ..scin_transfer.matching import MATCH
 from ..scin_transfer.network import Scin
 from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT, refiner
 from ..scin_transfer.stylize import MAX_STRENGTH
 from . import models, sockets
 from .running import run
 from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, amount, as_style, from_image
+
+
+def _match_seed_and_dino() -> list[io.Input]:
+    like = "Higher gives sky the painting's sky, and foliage its foliage. 0 goes by colour alone."
+    return [
+        amount("match", 0, 1, like, MATCH, optional=True),
+        sockets.fixed_seed_input("Another seed gives another version."),
+        sockets.dino_input(),
+    ]
 
 
 class StyleReference(io.ComfyNode):
@@ -77,6 +87,7 @@ class SCINStylizer(io.ComfyNode):
                 VGG.Input(
                     "vgg", optional=True, tooltip="Unwired: the one the model was trained with."
                 ),
+                *_match_seed_and_dino(),
             ],
             outputs=[io.Image.Output()],
         )
@@ -88,11 +99,14 @@ class SCINStylizer(io.ComfyNode):
         style: Style | Tensor,
         model: Scin | None = None,
         vgg: Vgg | None = None,
+        dino: Dino | None = None,
         **settings: Any,
     ) -> io.NodeOutput:
         model = model or models.get_scin()
         vgg = vgg or models.get_vgg(model.backbone)
-        paint = from_painting(as_style(style), model=model, vgg=vgg, **settings)
+        paint = from_painting(
+            as_style(style), model=model, vgg=vgg, dino=dino or models.get_dino(), **settings
+        )
         return io.NodeOutput(run(paint, image))
 
 
@@ -112,6 +126,7 @@ class StyleRefine(io.ComfyNode):
                 amount("content", 0, MAX_CONTENT, "How much of the photo to keep."),
                 sockets.vgg_input(),
                 sockets.controls_input(),
+                *_match_seed_and_dino(),
             ],
             outputs=[io.Image.Output()],
         )
@@ -122,10 +137,10 @@ class StyleRefine(io.ComfyNode):
         draft: Tensor,
         original: Tensor,
         style: Style | Tensor,
-        effort: float,
-        content: float,
         vgg: Vgg | None = None,
-        controls: Controls = Controls(),
+        dino: Dino | None = None,
+        **settings: Any,
     ) -> io.NodeOutput:
-        paint = refiner(as_style(style), vgg or models.get_vgg(), effort, content, controls)
+        vgg, dino = vgg or models.get_vgg(), dino or models.get_dino()
+        paint = refiner(as_style(style), vgg, dino=dino, **settings)
         return io.NodeOutput(run(paint, draft, original))

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ..api import from_text
 from ..backbones.clip import Clip
+from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
 from ..fagstyle import sampling as limits
 from ..fagstyle.guidance import Guidance
@@ -61,6 +62,7 @@ class TextStyleTransfer(io.ComfyNode):
                 sockets.prior_input(),
                 sockets.clip_input(),
                 sockets.vgg_input(),
+                sockets.dino_input(),
             ],
             outputs=[io.Image.Output()],
         )
@@ -74,11 +76,17 @@ class TextStyleTransfer(io.ComfyNode):
         prior: Prior | None = None,
         clip: Clip | None = None,
         vgg: Vgg | None = None,
+        dino: Dino | None = None,
         **settings: Any,
     ) -> io.NodeOutput:
         check_prompts(prompt, negative=negative)
         prior, clip = prior or models.get_prior(), clip or models.get_clip()
-        settings |= {"prior": prior, "clip": clip, "vgg": vgg or models.get_vgg()}
+        settings |= {
+            "prior": prior,
+            "clip": clip,
+            "vgg": vgg or models.get_vgg(),
+            "dino": dino or models.get_dino(),
+        }
         return io.NodeOutput(run(from_text(prompt, negative=negative, **settings), image))
 
 
@@ -119,6 +127,7 @@ class GuidedSampler(io.ComfyNode):
                 ),
                 sockets.prior_input(),
                 sockets.controls_input(),
+                sockets.dino_input(),
             ],
             outputs=[
                 io.Image.Output(),
@@ -138,10 +147,10 @@ class GuidedSampler(io.ComfyNode):
         working_size: int,
         prior: Prior | None = None,
         controls: Controls = Controls(),
+        dino: Dino | None = None,
     ) -> io.NodeOutput:
         sampling = Sampling(strength, seed, steps, mode, working_size)
         histories: list[History] = []
-        paint = restyler(
-            guidance, prior or models.get_prior(), sampling, controls, histories.append
-        )
+        prior, dino = prior or models.get_prior(), dino or models.get_dino()
+        paint = restyler(guidance, prior, sampling, controls, histories.append, dino)
         return io.NodeOutput(run(paint, image), to_image(line_panels(next(iter(histories), {}))))

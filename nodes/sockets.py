@@ -8,12 +8,14 @@ from torch import Tensor
 
 from ..backbones import clip
 from ..imaging.references import Reference, Style
+from ..runtime.seeds import MAX_SEED
 
 CATEGORY = "Geodesic Style"
 WINDOWS = io.Custom("GEOSTYLE_WINDOWS")
 GUIDANCE = io.Custom("GEOSTYLE_GUIDANCE")
 CLIP = io.Custom("GEOSTYLE_CLIP")
 VGG = io.Custom("GEOSTYLE_VGG")
+DINO = io.Custom("GEOSTYLE_DINO")
 PRIOR = io.Custom("GEOSTYLE_PRIOR")
 SCIN = io.Custom("GEOSTYLE_SCIN")
 STYLE = io.Custom("GEOSTYLE_STYLE")
@@ -42,6 +44,20 @@ def amount(
     )
 
 
+def fixed_seed_input(tooltip: str) -> io.Input:
+    """It stays as it is from run to run, also in a workflow that was saved without it."""
+    fixed = io.ControlAfterGenerate.fixed
+    return io.Int.Input(
+        "seed",
+        optional=True,
+        default=0,
+        min=0,
+        max=MAX_SEED,
+        control_after_generate=fixed,
+        tooltip=tooltip,
+    )
+
+
 def image_input() -> io.Input:
     return io.Image.Input("image", tooltip="Any size and shape. The result has the same.")
 
@@ -52,7 +68,7 @@ def style_input() -> io.Input:
 
 
 def controls_input() -> io.Input:
-    tooltip = "From Style Controls: mask, colours, stroke size and video."
+    tooltip = "From Style Controls: mask, likeness, colours, stroke size and video."
     return CONTROLS.Input("controls", optional=True, tooltip=tooltip)
 
 
@@ -67,6 +83,10 @@ def negative_input() -> io.Input:
 
 def vgg_input() -> io.Input:
     return VGG.Input("vgg", optional=True, tooltip="From Load Style VGG. Unwired: VGG-16.")
+
+
+def dino_input() -> io.Input:
+    return DINO.Input("dino", optional=True, tooltip="From Load Style DINO. Unwired: DINOv2-small.")
 
 
 def clip_input(default: str = clip.DEFAULT) -> io.Input:

@@ -20,6 +20,11 @@ def stream(seed: int, *names: object) -> torch.Generator:
     return torch.Generator().manual_seed(derive_seed(seed, *names))
 
 
+def branch(random: torch.Generator, name: str) -> torch.Generator:
+    """A stream of its own, which no draw from `random` or from its other branches disturbs."""
+    return stream(random.initial_seed(), name)
+
+
 @contextmanager
 def borrowed_global_stream(seed: int, *names: object) -> Iterator[None]:
     """For code that only draws from the global CPU generator, such as layer initialisers."""

@@ -15,9 +15,16 @@ CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured 
 
 
 def descend(
-    start: Tensor, gradient: Callable[[Tensor], Tensor], steps: int, rate: float
+    start: Tensor,
+    gradient: Callable[[Tensor], Tensor],
+    mend: Callable[[Tensor, int], Tensor],
+    steps: int,
+    rate: float,
 ) -> Iterator[Tensor]:
-    """Adam on a pyramid that is added to `start`. Yields the picture after each step."""
+    """Adam on a pyramid that is added to `start`. Yields the picture after each step.
+
+    `mend` may change it then, and is told how many steps are left.
+    """
     size = size_of(start)
     bands = [
         start.new_zeros(1, 3, *scaled(size, 0.5**i)).requires_grad_() for i in range(len(BANDS))
@@ -39,4 +46,7 @@ def descend(
         optimiser.param_groups[0]["lr"] = rate * min(1, 1.5 * (1 - step / steps))
         optimiser.step()
         picture = compose()
-        yield picture.detach().clamp(0, 1)
+        mended = mend(picture.detach(), steps - step - 1)
+        start = start + (mended - picture.detach())
+        picture = compose()
+        yield mended.clamp(0, 1)

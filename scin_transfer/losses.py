@@ -10,16 +10,19 @@ from torch import Tensor
 from ..backbones.statistics import Moments, spread_sample, standardised, tokens
 from ..imaging.colour import split
 from ..imaging.filters import blur
+from ..imaging.sizes import resize, size_of
 from ..runtime.devices import to_device
 
 COLOURS = 1024
 QUIET_CHANNEL = 0.3  # a VGG channel that varies less than this says little about the content
 
 
-def content_loss(result: Tensor, content: Tensor) -> Tensor:
+def content_loss(result: Tensor, content: Tensor, weights: Tensor | None = None) -> Tensor:
     """Eq. 15's L_c at one VGG level, instance-normalised so that it does not oppose the style."""
     ours, theirs = (standardised(tokens(x).float(), QUIET_CHANNEL) for x in (result, content))
-    return F.mse_loss(ours, theirs)
+    if weights is None:
+        return F.mse_loss(ours, theirs)
+    return (tokens(resize(weights, size_of(result), "bilinear")) * (ours - theirs).square()).mean()
 
 
 def style_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
@@ -29,6 +32,12 @@ def style_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
         for ours, theirs in zip(result, style, strict=True)
     ]
     return torch.stack(terms).sum(0)
+
+
+def energy_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
+    """`style_loss` against the style's own strength. It keeps strokes from going faint."""
+    strength = torch.stack([level.deviation.square().mean() for level in style]).sum()
+    return (style_loss(result, style).mean() / strength + 1e-4).sqrt()
 
 
 def grain(picture: Tensor, visible: Tensor | None = None) -> Tensor:
@@ -60,7 +69,14 @@ def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tenso
     return F.l1_loss(ours, theirs) + F.l1_loss(result, style.take_along_dim(nearest, dim=1))
 
 
+def drawing_loss(result: Tensor, drawing: Tensor, weights: Tensor) -> Tensor:
+    """The distance in lightness, against the drawing's contrast. Lines count more than tones."""
+    error = result.mean(1, keepdim=True) - drawing
+    error = blur(error, 0.8) - 0.4 * blur(error, 5)
+    return (weights * error.square()).mean() / (drawing.var(correction=0) + 1e-3)
+
+
 def tone_loss(result: Tensor, content: Tensor) -> Tensor:
     """Light places should stay the lighter ones, or the subject sinks into its ground."""
-    tones = (F.avg_pool2d(split(x)[0], 8, ceil_mode=True) for x in (result, content))
-    return content_loss(*(10 * x for x in tones))
+    ours, theirs = (10 * F.avg_pool2d(split(x)[0], 8, ceil_mode=True) for x in (result, content))
+    return content_loss(ours, theirs)

@@ -1,4 +1,4 @@
-"""What refinement minimises at one size: the distance to a style's statistics and to the photo."""
+"""What refinement minimises at one size: the distance to a style and to the photo."""
 
 import math
 from functools import partial
@@ -10,71 +10,62 @@ from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from ..backbones.statistics import Moments, tokens
-from ..backbones.texture import Texture, blended, texture_loss, texture_of
+from ..backbones.texture import Texture, blended, texture_loss
 from ..backbones.vgg import STRIDE, Vgg
-from ..imaging.references import Style
-from ..imaging.sizes import resize, size_of
+from ..imaging.sizes import Size, resize, size_of
 from ..imaging.tiles import boxes, stitch
 from ..runtime.devices import to_device
-from ..runtime.seeds import stream
-from .losses import (
-    COLOURS,
-    colour_loss,
-    content_loss,
-    grain,
-    grain_loss,
-    palette,
-    tone_loss,
-)
+from .drawing import Drawing
+from .losses import colour_loss, content_loss, drawing_loss, energy_loss, grain, grain_loss, palette
+from .patches import patch_loss
+from .target import MOST_ROWS, PATCH_LEVELS, Target, with_kinds
 
-GRAIN, RANGE, COLOUR, TONE = 0.1, 2.0, 2.0, 0.4  # weights, where the texture's is 1
+# Weights, where the texture's is 1.
+ENERGY, GRAIN, RANGE, COLOUR = 1.0, 0.1, 2.0, 2.0
+PATCHES, BACK = 0.4, 0.45
+CONTENT, DRAWING = 0.8, 0.4
 OVERLAP = 32
 
 
-class Target(NamedTuple):
-    texture: Texture
-    grain: Tensor
-    palette: Tensor
-
-
-def target_of(vgg: Vgg, style: Style, index: int, side: int, sharp: bool, levels: int) -> Target:
-    samples = [reference.sample(index, side, sharp) for reference in style]
-    weights = [reference.weight for reference in style]
-    texture = blended([texture_of(vgg, *sample, levels) for sample in samples], weights)
-    grains = torch.tensor([weights]) @ torch.cat([grain(*sample) for sample in samples])
-    # Any first part of a palette is a fair sample of it.
-    parts = [
-        palette(*s)[:, : math.ceil(w * COLOURS)] for s, w in zip(samples, weights, strict=True)
-    ]
-    return Target(texture, grains, torch.cat(parts, dim=1)[:, :COLOURS])
+class Photo(NamedTuple):
+    picture: Tensor
+    weight: Tensor  # [1, 1, h, w]: of staying like it
+    drawing: Drawing
+    kinds: Tensor | None  # what each place shows, in the terms of the target's rows
 
 
 class Goal(NamedTuple):
     style: Target
-    original: Tensor
-    content: float  # the weight of staying like `original`
-    area: Tensor | None  # the part of the picture whose statistics count
-    detail: bool  # whether only the finest strokes will be kept, so that nothing need be held
+    size: Size
+    area: Tensor | None = None  # the part of the picture whose statistics count
+    photo: Photo | None = None  # without it, only the style's statistics count
 
 
 class Objective:
     """The loss's gradient, with the memory of one tile and the statistics of all."""
 
-    def __init__(self, vgg: Vgg, goal: Goal, tile: int) -> None:
+    def __init__(self, vgg: Vgg, goal: Goal, tile: int, random: torch.Generator) -> None:
         self.vgg, self.goal, self.device = vgg, goal, next(vgg.parameters()).device
-        self.boxes = boxes(size_of(goal.original), tile, OVERLAP)
-        area = goal.area if goal.area is None else resize(goal.area, size_of(goal.original))
-        self.areas = [None if area is None else area[box].clamp(0, 1) for box in self.boxes]
+        self.boxes, self.random, photo = boxes(goal.size, tile, OVERLAP), random, goal.photo
+        maps = (goal.area, photo.weight, photo.kinds) if photo else (goal.area, None, None)
+        self.areas, self.weights, self.kinds = map(self._tiled, maps)
         self.shares = [1 if part is None else float(part.mean()) + 1e-9 for part in self.areas]
-        self.level = min(len(goal.style.texture), 4) - 1
-        self.random = stream(0, "colour axes")
         self.contents = [
-            self._features(goal.original[box].to(self.device), self.level + 1)[-1].to(
-                goal.original.device, torch.half
-            )
-            if goal.content and not goal.detail
-            else None
+            self._features(photo.picture[box].to(self.device), 4)[-1]
+            .to(photo.picture.device)
+            .half()
             for box in self.boxes
+            if photo
+        ]
+
+    def _tiled(self, coarse: Tensor | None) -> list[Tensor | None]:
+        if coarse is None or len(self.boxes) == 1:
+            return [coarse] * len(self.boxes)
+        height, width = (math.ceil(length / 8) for length in self.goal.size)
+        eighth = resize(coarse, (height, width), "bilinear")
+        return [
+            eighth[..., y.start // 8 : -(-y.stop // 8), x.start // 8 : -(-x.stop // 8)]
+            for _, y, x in self.boxes
         ]
 
     def _features(self, picture: Tensor, levels: int) -> list[Tensor]:
@@ -82,30 +73,34 @@ class Objective:
         margins = (0, max(0, STRIDE - width), 0, max(0, STRIDE - height))
         return self.vgg(F.pad(picture, margins, mode="replicate"), levels, frameless=True)
 
-    def _measure(self, part: Tensor, number: int) -> tuple[Texture, Tensor, Tensor]:
+    def _measure(self, part: Tensor, number: int, phase: float) -> tuple[Texture, Tensor, Tensor]:
         """A tile's texture and grain, and the terms that are its alone."""
-        part, area, content = part.to(self.device), self.areas[number], self.contents[number]
+        part, area, target = part.to(self.device), self.areas[number], self.goal.style
         inside = part.detach().clamp(0, 1)
         own = RANGE * (part - inside).abs().mean()
         part = part + (inside - part).detach()
-        features = self._features(part, len(self.goal.style.texture))
-        if content is not None:
-            theirs = content.to(self.device)
-            own = own + self.goal.content * content_loss(features[self.level], theirs)
+        features = self._features(part, len(target.texture))
+        if (weight := self.weights[number]) is not None:
+            theirs = self.contents[number].to(self.device)
+            own = own + CONTENT * content_loss(features[3], theirs, weight.to(self.device))
+            for level, rows in zip(PATCH_LEVELS, target.rows, strict=True):
+                ours = with_kinds(features[level], self.kinds[number], area, MOST_ROWS, phase)
+                own = own + PATCHES * patch_loss(ours, rows, features[level].shape[1], BACK)
         return [Moments.of(tokens(level, area)) for level in features], grain(part, area), own
 
     @torch.enable_grad()
     def __call__(self, picture: Tensor) -> Tensor:
         parts = [picture[box].requires_grad_() for box in self.boxes]
-        measure = self._measure
+        measure = partial(self._measure, phase=float(torch.rand((), generator=self.random)))
         if len(parts) > 1:
-            measure = partial(checkpoint, self._measure, use_reentrant=False)
+            measure = partial(checkpoint, measure, use_reentrant=False)
         textures, grains, owns = zip(*map(measure, parts, range(len(parts))), strict=True)
         shares = to_device(self.shares, owns[0]) / sum(self.shares)
         texture, target = blended(textures, self.shares), self.goal.style
         loss = (
             texture_loss(texture, target.texture)
-            + GRAIN * grain_loss(shares @ torch.cat(grains), to_device(target.grain[0], shares))
+            + ENERGY * energy_loss(texture, target.texture)
+            + GRAIN * grain_loss(shares @ torch.cat(grains), target.grain)
             + shares @ torch.stack(owns)
         )
         return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._of_colours(picture)
@@ -113,10 +108,12 @@ class Objective:
     def _of_colours(self, picture: Tensor) -> Tensor | float:
         """The gradient of the terms that need no VGG, and so no tiles."""
         goal = self.goal
-        if goal.detail:
+        if goal.photo is None:
             return 0
         picture = picture.clone().requires_grad_()
-        colours = palette(picture, goal.area), to_device(goal.style.palette, picture)
+        colours = palette(picture, goal.area), palette(goal.style.pixels.to(picture)[None, :, None])
         loss = COLOUR * colour_loss(*colours, self.random)
-        loss = loss + TONE * goal.content * tone_loss(picture, goal.original)
+        drawing = goal.photo.drawing
+        weights = drawing.busy * resize(goal.photo.weight.sqrt(), goal.size, "bilinear")
+        loss = loss + DRAWING * drawing_loss(picture, drawing.lightness, weights)
         return torch.autograd.grad(loss, picture)[0]

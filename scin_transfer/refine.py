@@ -1,27 +1,40 @@
 """From a draft to a painting, by optimising its pixels from coarse to fine."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from ..backbones.dino import Dino, default_dino
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
+from ..imaging.likeness import USUAL, holding
 from ..imaging.pipeline import Frame, Layer, Pipeline, Stage
 from ..imaging.references import Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, most_pixels, scales
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of
 from ..imaging.tiles import within_reach
+from ..imaging.washes import mottle, plainness
 from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
+from ..runtime.seeds import MAX_SEED, stream
 from .descent import descend
-from .objective import Goal, Objective, target_of
+from .drawing import Drawing, underdrawing
+from .matching import MATCH
+from .mending import Mender, in_tones_of
+from .objective import Goal, Objective, Photo
+from .target import Target, kinds_of, target_of
 
 MAX_EFFORT, MAX_CONTENT = 10.0, 10.0
-CONTENT = 0.4
+LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and of 0
+KINSHIP = 0.35  # at a match of 1, what being of one kind adds to the cosine of two patches
+DRAWN = 0.2  # how far a draft is moved to the underdrawing first; a print's goes all the way
+NOISE = 0.03  # added to the start, so that each seed lays other strokes
+CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
 BYTES_PER_PIXEL = 4000
 COST = 35  # in passes of SCIN
 
@@ -33,7 +46,7 @@ class Pass(NamedTuple):
     levels: int = 5  # of VGG
 
 
-FIRST = (Pass(0.25, 24, 0.02), Pass(0.5, 30, 0.02), Pass(1, 13, 0.015))
+FIRST = (Pass(0.25, 18, 0.02), Pass(0.5, 24, 0.02), Pass(1, 14, 0.015))
 CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.007))  # for a frame that starts from the last
 FINER = (Pass(1, 6, 0.012, levels=3),)
 
@@ -44,6 +57,10 @@ def refiner(
     effort: float = 1.0,
     content: float = 1.0,
     controls: Controls = Controls(),
+    *,
+    match: float = MATCH,
+    seed: int = 0,
+    dino: Dino | None = None,
 ) -> Pipeline:
     """A function from drafts, and `originals=` the photos they were made of, to paintings.
 
@@ -51,19 +68,31 @@ def refiner(
     """
     require_range("effort", effort, 0, MAX_EFFORT)
     require_range("content", content, 0, MAX_CONTENT)
+    require_range("match", match, 0, 1)
+    require_range("seed", seed, 0, MAX_SEED)
+    dino = (dino or default_dino(vgg)) if effort and (match or controls.faces) else None
     layers = [
-        Layer(RefineMethod(mix, vgg, effort, content), region, weight)
+        Layer(RefineMethod(mix, vgg, dino, effort, content, match, seed), region, weight)
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
-    return Pipeline([Stage(layers if effort else [], math.ceil(COST * effort))], controls, batches)
+    stage = Stage(layers if effort else [], math.ceil(COST * effort))
+    return Pipeline([stage], controls, batches, dino)
 
 
+@dataclass(eq=False)
 class RefineMethod:
-    def __init__(self, style: Style, vgg: Vgg, effort: float, content: float) -> None:
-        self.style, self.vgg, self.effort, self.content = style, vgg, effort, content
-        self.models = (vgg,)
-        self.target = lru_cache(maxsize=8)(partial(target_of, vgg, style))
+    style: Style
+    vgg: Vgg
+    dino: Dino | None
+    effort: float
+    content: float
+    match: float
+    seed: int
+
+    def __post_init__(self) -> None:
+        self.models, reader = (self.vgg,), self.dino if self.match else None
+        self.target = lru_cache(maxsize=8)(partial(target_of, self.vgg, reader, self.style))
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
@@ -71,41 +100,57 @@ class RefineMethod:
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
         plan = [FIRST if frame.previous is None else CARRIED, *(FINER for _ in sizes[1:])]
-        tick = ticker(progress, sum(self._steps(s) for stages in plan for s in stages))
+        tick = ticker(progress, sum(self._steps(each) for passes in plan for each in passes))
+        photo = resize(frame.original, sizes[0]).clamp(0, 1)
+        pixels = self._target(frame, sizes[0], FIRST[-1]).pixels.to(photo)
+        drawing = underdrawing(photo, plainness(photo), frame, self.style, pixels)
 
         def paint(scale: int, draft: Tensor) -> Tensor:
-            size = size_of(draft)
-            if scale == 0 and frame.previous is not None:
-                draft = torch.lerp(draft, *(resize(x, size) for x in frame.previous))
+            draft = draft if scale else self._start(frame, draft, drawing)
             change = torch.zeros_like(draft)
-            for stage in plan[scale]:
-                source = resize(draft, scaled(size, stage.size))
+            for each in plan[scale]:
+                source = resize(draft, scaled(size_of(draft), each.size))
                 start = source + resize(change, size_of(source))
-                change = self._stage(frame, start, stage, scale > 0, tile, tick) - source
+                for picture in self._descend(frame, start, drawing, each, tile):
+                    tick(picture)
+                change = picture.to(source) - source
             return draft + change
 
-        painted = coarse_to_fine(frame.picture, sizes, paint)
+        painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
+        painted = in_tones_of(painted, frame.area, drawing.pixels, holding(frame.likeness, painted))
         return in_colours_of(painted, self.style, frame.index)
 
-    def _steps(self, stage: Pass) -> int:
-        return math.ceil(stage.steps * self.effort)
+    def _steps(self, each: Pass) -> int:
+        return math.ceil(each.steps * self.effort)
 
-    def _stage(
-        self,
-        frame: Frame,
-        start: Tensor,
-        stage: Pass,
-        finer: bool,
-        tile: int,
-        tick: Callable[[Tensor], None],
-    ) -> Tensor:
-        size = size_of(start)
+    def _target(self, frame: Frame, size: Size, each: Pass) -> Target:
         side = mean_side(size) * frame.controls.stroke_size
-        target = self.target(*cache_key(self.style, frame.index, side, finer), stage.levels)
-        near = within_reach(start, self.models, tile)
-        original = resize(frame.original, size).to(near)
-        goal = Goal(target, original, CONTENT * self.content, frame.area, finer)
-        objective = Objective(self.vgg, goal, tile)
-        for picture in descend(near, objective, self._steps(stage), stage.rate):
-            tick(picture)
-        return picture.to(start)
+        return self.target(*cache_key(self.style, frame.index, side, each in FINER), each.levels)
+
+    def _start(self, frame: Frame, draft: Tensor, drawing: Drawing) -> Tensor:
+        noise = mottle(draft, 8, stream(self.seed, "start"))
+        noise = NOISE * noise * (1 - holding(frame.likeness, draft))
+        draft = drawing.over(draft, DRAWN + (1 - DRAWN) * drawing.ink) + noise
+        if frame.previous is None:
+            return draft
+        return torch.lerp(draft, *(resize(x, size_of(draft)) for x in frame.previous))
+
+    def _descend(
+        self, frame: Frame, start: Tensor, drawing: Drawing, each: Pass, tile: int
+    ) -> Iterator[Tensor]:
+        size, start = size_of(start), within_reach(start, self.models, tile)
+        target, photo = self._target(frame, size, each), None
+        target = target._replace(pixels=drawing.pixels.to(start))
+        if each not in FINER:  # of a finer scale only the finest strokes are kept
+            weight = self.content * LIKENESS_RANGE ** (frame.likeness.to(start) - USUAL)
+            kinds = None
+            if frame.subject and target.axes is not None:
+                kinds = KINSHIP * self.match * kinds_of(frame.subject.meaning, target.axes)
+            photo = Photo(
+                resize(frame.original, size).to(start), weight, drawing.like(start), kinds
+            )
+        goal = Goal(target, size, frame.area, photo)
+        objective = Objective(self.vgg, goal, tile, stream(self.seed, "objective"))
+        mend = Mender(goal, start, holding(frame.likeness, start), tile, stream(self.seed, "mend"))
+        rate = each.rate * float((target.pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
+        return descend(start, objective, mend, self._steps(each), rate)

@@ -1,30 +1,42 @@
 """Pictures of any size in, the same pictures in a reference's style out, by one forward pass."""
 
 from collections.abc import Callable, Collection
-from functools import partial
+from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..backbones.dino import Dino, default_dino
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
+from ..imaging.likeness import held, holding, loosened
 from ..imaging.pipeline import Frame, Layer, Pipeline, Stage
 from ..imaging.references import Style, by_region, cache_key, in_colours_of, sample_at
 from ..imaging.scales import coarse_to_fine, most_pixels, scales
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
+from ..imaging.washes import mottle, plainness
 from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
+from ..runtime.seeds import MAX_SEED, stream
 from .code import StyleCode, mixed
+from .drawing import inkiness, underdrawing
+from .ground import brushwork_of, evened, laid
+from .matching import MATCH, Matcher, with_skin_of
 from .network import SIDE_MULTIPLE, Scin
 from .normalisation import Statistics
-from .toning import tones
+from .toning import pixels_of, tones
 
 MAX_STRENGTH = 1.5
 MOST_CODES = 16
 OVERLAP = 128
 OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
+INKED = 0.5  # how far a print's picture goes to the underdrawing
+STROKE_WHIM, TONE_WHIM = 0.012, 0.03  # of the noise that a seed adds
+SHADOW = 0.25  # plain areas that are darker get fewer strokes
+HOLD = 0.6  # the network keeps much of the photo by itself
 BYTES_PER_PIXEL = 1500
 
 
@@ -35,28 +47,45 @@ def stylizer(
     strength: float = 1.0,
     controls: Controls = Controls(),
     without: Collection[str] = (),
+    *,
+    match: float = MATCH,
+    seed: int = 0,
+    dino: Dino | None = None,
 ) -> Pipeline:
     """A function from pictures to stylized ones. It encodes the style once, however often called.
 
-    Both models must be on one device. `without` switches parts of the network off.
+    The models must be on one device. `without` switches parts of the network off.
     """
     require_range("strength", strength, 0, MAX_STRENGTH)
+    require_range("match", match, 0, 1)
+    require_range("seed", seed, 0, MAX_SEED)
     network.check_backbone(vgg)
+    dino = (dino or default_dino(vgg)) if strength and (match or controls.faces) else None
     layers = [
-        Layer(ScinMethod(mix, network, vgg, strength, without), region, weight)
+        Layer(
+            ScinMethod(mix, network, vgg, Matcher(mix, dino, match, seed), strength, seed, without),
+            region,
+            weight,
+        )
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
-    return Pipeline([Stage(layers if strength else [])], controls, batches)
+    return Pipeline([Stage(layers if strength else [])], controls, batches, dino)
 
 
+@dataclass(eq=False)
 class ScinMethod:
-    def __init__(
-        self, style: Style, network: Scin, vgg: Vgg, strength: float, without: Collection[str]
-    ) -> None:
-        self.style, self.network, self.vgg = style, network, vgg
-        self.strength, self.without, self.models = strength, without, (network, vgg)
-        self.codes: dict[tuple[int, int, bool], StyleCode] = {}
+    style: Style
+    network: Scin
+    vgg: Vgg
+    matcher: Matcher
+    strength: float
+    seed: int
+    without: Collection[str]
+
+    def __post_init__(self) -> None:
+        self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
+        self.encoded = lru_cache(MOST_CODES)(self._encoded)
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
@@ -65,27 +94,65 @@ class ScinMethod:
         sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
         passes = [len(_boxes(size, tile)) for size in sizes]
         tick = ticker(progress, sum(passes) + passes[0] * (self.strength < 1))
+        plainest = plainness(resize(frame.picture, sizes[0]))
+
+        lit = (resize(frame.picture, sizes[0], "bilinear").mean(1, keepdim=True) / SHADOW).clamp(
+            0, 1
+        )
 
         def paint(scale: int, picture: Tensor) -> Tensor:
-            side, area = mean_side(size_of(picture)), frame.area
-            code = self._code(frame.index, side * frame.controls.stroke_size, sharp=scale > 0)
+            size, area = size_of(picture), frame.area
+            side = mean_side(size) * frame.controls.stroke_size
+            code, brushwork, inks = self.encoded(
+                *cache_key(self.style, frame.index, side, scale > 0)
+            )
             if area is not None:
-                area = resize(area, size_of(picture), "bilinear").clamp_min(OUTSIDE)
-            forward = partial(self._forward, picture, area, tile=tile, tick=tick)
+                area = resize(area, size, "bilinear").clamp_min(OUTSIDE)
+            forward = partial(self._forward, area=area, tile=tile, tick=tick)
+            plain = resize(plainest, size, "bilinear")
+            strokes = laid(brushwork.to(picture), size, stream(self.seed, "ground", scale))
+            strokes = strokes * resize(lit, size, "bilinear")
             if scale > 0:
-                return torch.lerp(picture, forward(code), min(1, self.strength))
-            lost: Tensor | float = 0
-            if self.strength != 1:
-                # Strength moves the style from the picture's own to the reference's. What the
-                # network loses of a picture in its own style is given back, so 0 is the input.
-                own = self._encode(sample_at(picture, side).picture, area)
-                code = mixed([own, code], [1 - self.strength, self.strength])
-                if self.strength < 1:
-                    lost = (1 - self.strength) * (picture - forward(own))
-            return self.network.toned(forward(code) + lost, area, code.affine["tones"].to(picture))
+                painted = torch.lerp(forward(picture, code), picture + strokes, plain)
+                return torch.lerp(picture, painted, self.amount)
+            painted = self._first(frame, picture, area, code, forward)
+            if inks is not None:
+                drawing = underdrawing(picture, plain, frame, self.style, inks.to(picture))
+                painted = drawing.over(painted, INKED * self.amount * drawing.ink)
+            ground = torch.lerp(painted, evened(painted, picture, plain) + strokes, self.amount)
+            painted = torch.lerp(painted, ground, plain * (1 - holding(frame.likeness, picture)))
+            if frame.subject and frame.controls.faces:
+                painted = with_skin_of(painted, picture, self.amount * frame.subject.faces)
+            return held(painted, picture, HOLD * holding(frame.likeness, picture))
 
-        painted = coarse_to_fine(frame.picture, sizes, paint)
-        return in_colours_of(painted, self.style, frame.index, min(1, self.strength) ** 2)
+        painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
+        return in_colours_of(painted, self.style, frame.index, self.amount**2)
+
+    def _first(
+        self,
+        frame: Frame,
+        picture: Tensor,
+        area: Tensor | None,
+        code: StyleCode,
+        forward: Callable[..., Tensor],
+    ) -> Tensor:
+        """The network's picture at the first scale, which decides shapes and colours."""
+        lost: Tensor | float = 0
+        if self.strength != 1:
+            # Strength moves the style from the picture's own to the reference's. What the
+            # network loses of a picture in its own style is given back, so 0 is the input.
+            own = self._encode(sample_at(picture, mean_side(size_of(picture))).picture, area)
+            code = mixed([own, code], [1 - self.strength, self.strength])
+            if self.strength < 1:
+                lost = (1 - self.strength) * (picture - forward(picture, own))
+        shapes = torch.lerp(picture, loosened(picture, frame.likeness), self.amount)
+        if self.seed:  # 0 adds nothing that could shimmer in a video
+            free = self.amount * (1 - holding(frame.likeness, picture))
+            shapes = shapes + free * STROKE_WHIM * mottle(picture, 5, stream(self.seed, "strokes"))
+            lost = lost + free * TONE_WHIM * mottle(picture, 80, stream(self.seed, "tones"))
+        painted = forward(shapes, code) + lost
+        painted = painted + self.amount * self.matcher.shift(frame, picture, painted)
+        return self.network.toned(painted, area, code.affine["tones"].to(picture))
 
     @property
     def _device(self) -> torch.device:
@@ -96,20 +163,22 @@ class ScinMethod:
         code = self.network.encode_style(self.vgg, picture, visible, self.without)
         return StyleCode(code.memories, code.affine | {"tones": tones(picture, visible)})
 
-    def _code(self, index: int, side: float, sharp: bool) -> StyleCode:
-        key = cache_key(self.style, index, side, sharp)
-        if key not in self.codes:
-            if len(self.codes) == MOST_CODES:
-                self.codes.clear()
-            codes = [self._encode(*reference.sample(*key)) for reference in self.style]
-            self.codes[key] = mixed(codes, [reference.weight for reference in self.style])
-        return self.codes[key]
+    def _encoded(
+        self, index: int, side: float, sharp: bool
+    ) -> tuple[StyleCode, Tensor, Tensor | None]:
+        """The style as the network takes it, its brushwork for plain areas, and a print's inks."""
+        samples = [reference.sample(index, side, sharp) for reference in self.style]
+        weights = [reference.weight for reference in self.style]
+        code = mixed([self._encode(*sample) for sample in samples], weights)
+        pixels = pixels_of(samples, weights)
+        inks = pixels.to(self._device) if inkiness(pixels) else None
+        return code, brushwork_of(samples, weights).to(self._device), inks
 
     def _forward(
         self,
         picture: Tensor,
-        area: Tensor | None,
         code: StyleCode,
+        area: Tensor | None,
         tile: int,
         tick: Callable[[Tensor], None],
     ) -> Tensor:

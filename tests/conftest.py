@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from geodesic_style.backbones.clip import load_clip
+from geodesic_style.backbones.dino import default_dino
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.scin_transfer.weights import load_scin
@@ -31,6 +32,11 @@ def clip():
 @pytest.fixture(scope="session")
 def vgg():
     return load_vgg()
+
+
+@pytest.fixture(scope="session")
+def dino(vgg):
+    return default_dino(vgg)
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from ...backbones.dino import Dino
 from ...imaging.colour import Grade
 from ...imaging.sizes import Size, mean_side, resize, with_mean_side
 from ..priors.base import Prior
@@ -44,6 +45,7 @@ class Run:
     index: int = 0  # of the frame
     stroke_size: float = 1.0
     detail: bool = False  # whether this is one tile of a finer scale
+    dino: Dino | None = None
 
 
 class Term(NamedTuple):

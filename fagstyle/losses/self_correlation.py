@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ...backbones.dino import cells_for
 from ...imaging.sizes import mean_side, size_of
 from ...runtime.errors import InputError, require_range
 from ..geometry import project
@@ -14,6 +16,7 @@ from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 
 # Feature maps are pooled to about this side, which bounds a correlation matrix at 1024 x 1024.
 DETAILS = {"fine": 64, "medium": 32, "coarse": 16}
+CELLS = 16
 
 
 def correlations(features: Tensor, side: int) -> Tensor:
@@ -35,6 +38,17 @@ def self_correlation_loss(result: list[Tensor], source: list[Tensor], side: int)
     return torch.stack(list(map(F.smooth_l1_loss, ours, theirs))).sum()
 
 
+def subject_loss(result: Tensor, source: Tensor) -> Tensor:
+    """Between DINOv2's features [1, C, H, W]: each place should show what it did.
+
+    What all places gain alike is the style, and is left out.
+    """
+    ours, theirs = (
+        F.normalize(x - x.mean((2, 3), keepdim=True), dim=1, eps=0.3) for x in (result, source)
+    )
+    return (ours - theirs).square().sum(1).mean() / 2
+
+
 @dataclass(frozen=True)
 class SelfCorrelationLoss(Loss):
     title = "Pre-Shape Self-Correlation Loss"
@@ -48,11 +62,20 @@ class SelfCorrelationLoss(Loss):
             raise InputError(f"detail must be one of {', '.join(DETAILS)}, not {self.detail!r}")
 
     def start(self, run: Run, random: torch.Generator) -> Evaluate:
+        @lru_cache(maxsize=2)  # the source and the latest result
+        def shown(view: View) -> Tensor:
+            assert run.dino is not None
+            return run.dino.features(view.small / 2 + 0.5, cells_for(run.size, CELLS))
+
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
             assert source is not None
             if not self.weight:
                 return {}
             value = self_correlation_loss(result.features, source.features, DETAILS[self.detail])
-            return {"self-correlation": Term(value, self.weight * run.tuning.self_correlation)}
+            terms = {"self-correlation": Term(value, self.weight * run.tuning.self_correlation)}
+            if run.dino and run.tuning.subject:
+                value = subject_loss(source=shown(source), result=shown(result))
+                terms["subject"] = Term(value, self.weight * run.tuning.subject)
+            return terms
 
         return evaluate

@@ -12,6 +12,7 @@ from ...backbones.clip import Clip
 from ...imaging.colour import Grade
 from ...runtime.devices import to_device
 from ...runtime.errors import require_range
+from ...runtime.seeds import branch
 from ..geometry import dirichlet, distance, project, surface
 from ..palette import grade_for
 from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
@@ -90,17 +91,14 @@ class _StyleTerms:
     """L_sty (Eq. 15), and the same two terms on the plain windows."""
 
     def __init__(self, loss: StyleLoss, run: Run, random: torch.Generator) -> None:
-        self.loss, self.tuning, self.random = loss, run.tuning, random
+        self.loss, self.tuning, self.random = loss, run.tuning, branch(random, "surface")
         self.patches = Patches(loss.clip, loss.windows, run, random)
         self.match_weight = loss.match_weight * run.tuning.match
         self.direction_weight = loss.direction_weight * run.tuning.direction
         device = next(loss.clip.parameters()).device
-        self.text, self.source_text, detail, self.strays, self.negative = (
+        self.text, self.source_text, self.strays, self.negative = (
             embedding.to(device) for embedding in loss.reading
         )
-        self.targets = [self.text for _ in self.patches.shares]
-        if run.tuning.detail_prompt:
-            self.text = self.targets[0] = detail
 
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
         sets = self.patches.next_squares()
@@ -121,7 +119,7 @@ class _StyleTerms:
 
         terms = {}
         if self.match_weight:
-            values = (angles.square().mean() / 2 for angles in map(distance, ours, self.targets))
+            values = (distance(each, self.text).square().mean() / 2 for each in ours)
             terms["patch match"] = term(values, self.match_weight)
         if self.loss.negative.strip():
             values = ((each @ self.negative).mean() for each in ours)
@@ -129,8 +127,8 @@ class _StyleTerms:
         if theirs is None:
             return terms
         changes = [after - before for after, before in zip(ours, theirs, strict=True)]
-        wanted = [target - self.source_text for target in self.targets]
-        terms["patch direction"] = term(map(direction_loss, changes, wanted), self.direction_weight)
+        values = (direction_loss(change, self.text - self.source_text) for change in changes)
+        terms["patch direction"] = term(values, self.direction_weight)
         if self.tuning.strays:  # no face or lettering should appear where there was none
             values = ((change @ self.strays.T).relu().square().sum(1).mean() for change in changes)
             terms["stray subjects"] = term(values, self.loss.direction_weight * self.tuning.strays)

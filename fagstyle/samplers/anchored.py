@@ -19,16 +19,17 @@ from ..tuning import TUNED
 
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
 SIMPLIFYING_TIMESTEP = 50
-STEP = 0.04
+STEP = 0.046
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
+SHAPELESS, SHAPE_BLUR = (
+    0.6,
+    5,
+)  # the share of what is broader than this blur that a plain area is spared
 CHROMA_GAIN = 0.8
-# A good prior wipes strokes off plain surfaces. Given more noise than it is told of, it sees
-# texture everywhere and keeps them. The last steps are honest, so that no grain stays.
-EXTRA_NOISE, HONEST_BELOW = 1.14, 0.2
 FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
-StepRule = Callable[[Tensor, Tensor, Tensor, float], Tensor]
-"""From the gradient, the estimate, its change from the source and the noise level, to a step."""
+StepRule = Callable[[Tensor, Tensor, float], Tensor]
+"""From the gradient, the estimate and the noise level, to a step."""
 
 
 def timesteps(steps: int, share: float = 1) -> list[int]:
@@ -50,35 +51,33 @@ def simplify(prior: Prior, source: Tensor, amount: float) -> Tensor:
     return torch.lerp(source, denoise(prior, source, timestep, [0, 0]), min(1, 4 * amount))
 
 
-def local_power(x: Tensor) -> Tensor:
-    """The mean square around each pixel, where the whole picture's is 1."""
-    return blur(unit(x).square().mean(1, keepdim=True), REGION_BLUR)
-
-
 def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
     """CLIP's raw gradient is confetti: keep its drawing, and let colour vary only slowly."""
     lightness, chroma = split(gradient)
     chroma = guided_blur(chroma, split(picture)[0], CHROMA_BLUR, least_edge=0.08)
     smoothed = unit(join(blur(lightness, LIGHTNESS_BLUR), CHROMA_GAIN * colourfulness * chroma))
-    return unit(smoothed / (local_power(smoothed) + 0.05) ** 0.3).clamp(-4, 4)
-
-
-def evened(direction: Tensor, change: Tensor) -> Tensor:
-    """Press hardest where least has changed, or faces and edges would take all of the style."""
-    return unit(direction / (local_power(change) + 0.4).sqrt())
+    power = blur(smoothed.square().mean(1, keepdim=True), REGION_BLUR)
+    return unit(smoothed / (power + 0.05) ** 0.3).clamp(-4, 4)
 
 
 class Stroke:
     """The `StepRule`: smoothed, with momentum, and scaled by `strength` [1, 1, H, W]."""
 
-    def __init__(self, strength: Tensor, steps: int, colourfulness: float) -> None:
+    def __init__(
+        self, strength: Tensor, steps: int, colourfulness: float, plain: Tensor | None = None
+    ) -> None:
+        """Where `plain` is 1, it lays strokes and draws no shapes."""
+        self.plain = torch.zeros_like(strength) if plain is None else plain
         self.size = strength * STEP * (TUNED.steps / steps) ** 0.5
         self.colourfulness, self.momentum = colourfulness, torch.zeros_like(strength)
 
-    def __call__(self, gradient: Tensor, picture: Tensor, change: Tensor, level: float) -> Tensor:
-        size, momentum = (resize(x, size_of(picture)) for x in (self.size, self.momentum))
+    def __call__(self, gradient: Tensor, picture: Tensor, level: float) -> Tensor:
+        size, momentum, plain = (
+            resize(x, size_of(picture)) for x in (self.size, self.momentum, self.plain)
+        )
         self.momentum = MOMENTUM * momentum + smooth(gradient, picture, self.colourfulness)
-        return size * level**0.5 * evened(self.momentum, change)
+        direction = unit(self.momentum)
+        return size * level**0.5 * (direction - SHAPELESS * plain * blur(direction, SHAPE_BLUR))
 
 
 def sample(
@@ -98,8 +97,7 @@ def sample(
         level = sigma(timestep)
         anchor = source if level < FINE_BELOW else coarse
         difference = resize(difference, size_of(anchor))
-        noise = level * to_device(torch.randn(anchor.shape, generator=random), anchor)
-        noisy = anchor + noise * (1 if level < HONEST_BELOW else EXTRA_NOISE)
+        noisy = anchor + level * to_device(torch.randn(anchor.shape, generator=random), anchor)
         shift = torch.randint(prior.side_multiple, (2,), generator=random).tolist()
         unguided = denoise(prior, noisy, timestep, shift)
         with torch.set_grad_enabled(following is not None):
@@ -108,5 +106,5 @@ def sample(
             pull = objective.gradient(anchor + change, reference)
             (gradient,) = torch.autograd.grad(change, difference, pull)
             mean = torch.lerp(change, difference, (sigma(following) / level) ** 2)
-            difference = mean - step(gradient, anchor + change, change, level)
+            difference = mean - step(gradient, anchor + change, level)
         yield source + resize(change.detach(), size_of(source))

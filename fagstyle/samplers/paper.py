@@ -51,7 +51,7 @@ def sample(
     source: Tensor,
     objective: Objective,
     rising: Sequence[int],
-    strength: float,
+    strength: Tensor | float,
     random: torch.Generator,
 ) -> Iterator[Tensor]:
     """Yields the source at each step of its inversion, then each estimate."""

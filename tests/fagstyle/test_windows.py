@@ -4,7 +4,17 @@ from itertools import islice
 import torch
 from support.pictures import noise
 
-from geodesic_style.fagstyle.windows import Windows, coverage, cut
+from geodesic_style.fagstyle.windows import Windows, cut
+
+
+def coverage(squares, size):
+    """How many of `squares` hold each pixel."""
+    x, y, side = squares.T[..., None]
+    rows, columns = (
+        ((torch.arange(length) + 0.5 - centre).abs() <= side / 2).float()
+        for length, centre in zip(size, (y, x), strict=True)
+    )
+    return rows.T @ columns
 
 
 def test_the_papers_grid():

@@ -12,6 +12,7 @@ NODES = [
     "GeoStyleGeodesicAugmenter",
     "GeoStyleGuidedSampler",
     "GeoStyleLoadCLIP",
+    "GeoStyleLoadDINO",
     "GeoStyleLoadPrior",
     "GeoStyleLoadSCIN",
     "GeoStyleLoadVGG",

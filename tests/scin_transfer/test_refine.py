@@ -9,9 +9,10 @@ from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
 from geodesic_style.scin_transfer.descent import descend
 from geodesic_style.scin_transfer.losses import content_loss
-from geodesic_style.scin_transfer.objective import Goal, Objective, target_of
+from geodesic_style.scin_transfer.objective import Goal, Objective
 from geodesic_style.scin_transfer.refine import refiner
 from geodesic_style.scin_transfer.stylize import stylizer
+from geodesic_style.scin_transfer.target import target_of
 
 PHOTO = photo(128, 128)
 STYLE = [Reference(painting(), scale=0.25)]
@@ -54,9 +55,12 @@ def test_the_original_may_have_another_size_but_not_another_shape(vgg, draft):
 def test_tiles_share_their_statistics(vgg):
     """With statistics of its own, the dark half would be pulled to the same mean as the light."""
     picture = torch.cat([PHOTO * 0.3, 0.7 + PHOTO * 0.3], dim=3)
-    goal = Goal(target_of(vgg, STYLE, 0, 512, False, 3), picture, 0, None, detail=True)
+    goal = Goal(target_of(vgg, None, STYLE, 0, 512, True, 3), (128, 256))
     whole, tiled = (
-        list(descend(picture, Objective(vgg, goal, tile), 6, 0.02))[-1] for tile in (256, 128)
+        list(
+            descend(picture, Objective(vgg, goal, tile, torch.Generator()), lambda x, _: x, 6, 0.02)
+        )[-1]
+        for tile in (256, 128)
     )
     assert 0 < difference(whole, tiled) < 0.5 * difference(whole, picture)
 
@@ -75,5 +79,5 @@ def test_previews_come_each_step_and_raising_cancels(vgg, draft):
         if done == 2:
             raise KeyboardInterrupt(total)
 
-    with pytest.raises(KeyboardInterrupt, match="67"):
+    with pytest.raises(KeyboardInterrupt, match="56"):
         refine(vgg, effort=1)(draft, cancel)

@@ -21,6 +21,18 @@ def painting(name="church"):
     return read_picture(EXAMPLES[f"van-gogh-{name}"])
 
 
+def backdrop(kind, side=128):
+    """A studio's, in 8 bits: even behind a subject, graded, or tinted two ways."""
+    y, x = torch.meshgrid(*[torch.linspace(0, 192, side)] * 2, indexing="ij")
+    radius = torch.hypot(x - 96, y - 96).expand(1, 3, -1, -1)
+    levels = {
+        "even": torch.where(radius < 30, 255 * photo(side, side, "coffee"), 235),
+        "graded": 200 - radius / 6,
+        "tinted": torch.stack([180 + x / 16, 180 + y / 16, 190 + 0 * x])[None],
+    }
+    return levels[kind].round() / 255
+
+
 def flat(colour, height=64, width=64):
     return torch.tensor(colour).float().view(1, -1, 1, 1).repeat(1, 1, height, width)
 

@@ -1,0 +1,117 @@
+"""DINOv2-small (Oquab et al. 2023), which says what each part of a picture shows."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ..imaging.channels import to_rgb
+from ..imaging.colour import normalised
+from ..imaging.examples import example
+from ..imaging.likeness import Subject
+from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
+from ..runtime.devices import mixed_precision, to_device
+from ..runtime.progress import Downloading
+from ..runtime.seeds import stream
+from .vgg import DEVIATION, MEAN
+from .weights import HubFile, assemble, read_tensors, reading
+
+ARCHITECTURE = "vit_small_patch14_dinov2"
+DEFAULT = "DINOv2-small"
+MODELS = {
+    DEFAULT: HubFile(
+        DEFAULT,
+        f"timm/{ARCHITECTURE}.lvd142m",
+        "model.safetensors",
+        "4610ca143709d58a633b6397a74412c2c3842454",
+    )
+}
+PATCH, TRAINED_CELLS = 14, 37
+PIXELS_PER_CELL, LEAST_CELLS, MOST_CELLS = 23, 10, 44  # of a photo's mean side
+PLACE_AXES = 8
+# An example picture, a square of it (top, left, side), and the face in that square's 16x16 cells.
+FACES = (
+    ("astronaut", (0, 0, 448), (3, 6, 7, 9)),
+    ("astronaut", (20, 125, 200), (6, 12, 5, 11)),
+    ("cat", (0, 90, 300), (4, 14, 3, 13)),
+)
+NO_FACE, SURE_FACE = 0.36, 0.54  # cosines with those
+
+
+class Dino(nn.Module):
+    name = DEFAULT
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.net: Any = timm.create_model(ARCHITECTURE)
+        self._known: tuple[Tensor, Tensor] | None = None
+
+    def features(self, picture: Tensor, cells: Size) -> Tensor:
+        """[1, 3, H, W] in 0..1 -> unit vectors [1, 384, *cells], on the model's device."""
+        net, (height, width) = self.net, cells
+        picture = resize(picture, (PATCH * height, PATCH * width)).to(net.pos_embed.device)
+        places = net.pos_embed[:, 1:].mT.unflatten(2, (TRAINED_CELLS, TRAINED_CELLS))
+        with mixed_precision(picture.device):
+            x = net.patch_embed.proj(normalised(picture, MEAN, DEVIATION)) + resize(places, cells)
+            x = torch.cat([net.cls_token + net.pos_embed[:, :1], x.flatten(2).mT], dim=1)
+            x = net.norm(net.blocks(x))[:, 1:]
+        return F.normalize(x.float(), dim=2).mT.unflatten(2, cells)
+
+    def forward(self, picture: Tensor, cells: float | None = None) -> Subject:
+        """A larger picture is read in more cells, so that its smaller faces are found."""
+        size = size_of(picture)
+        cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, LEAST_CELLS), MOST_CELLS)
+        rows = self.features(picture, cells_for(size, cells)).movedim(1, 3)
+        faces, axes = (to_device(known, rows) for known in self._landmarks())
+        face = ((rows @ faces.T).amax(3)[:, None] - NO_FACE) / (SURE_FACE - NO_FACE)
+        meaning = F.normalize(rows - rows @ axes.T @ axes, dim=3).movedim(3, 1)
+        return Subject(meaning.to(picture.device), face.clamp(0, 1).to(picture.device))
+
+    def _landmarks(self) -> tuple[Tensor, Tensor]:
+        """What faces look like to the model, and the axes along which it tells place.
+
+        Matching by place would copy a painting's layout. Plain noise differs in nothing else.
+        """
+        if self._known is None:
+            faces = []
+            for name, (y, x, side), (top, bottom, left, right) in FACES:
+                square = to_rgb(example(name))[..., y : y + side, x : x + side]
+                faces.append(
+                    self.features(square, (16, 16))[0, :, top:bottom, left:right].flatten(1)
+                )
+            noise = 0.5 + 0.1 * torch.randn(1, 3, 224, 224, generator=stream(0, "place"))
+            places = self.features(noise, (16, 16))[0].flatten(1).T.cpu()
+            axes = torch.linalg.svd(places, full_matrices=False).Vh[:PLACE_AXES]
+            self._known = torch.cat(faces, dim=1).T.cpu(), axes
+        return self._known
+
+
+def cells_for(size: Size, across: float) -> Size:
+    """A grid of about `across`² cells in the shape of `size`."""
+    height, width = with_mean_side(size, PATCH * across, PATCH)
+    return height // PATCH, width // PATCH
+
+
+def load_dino(
+    name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
+) -> Dino:
+    """The model of `MODELS`, looked for in `folders` before the hub, or a file of its weights."""
+    path = MODELS[DEFAULT].find(folders, progress) if name == DEFAULT else Path(name)
+    with reading(path, "DINOv2-small in timm's format", MODELS[DEFAULT].remedy):
+        return assemble(Dino, {f"net.{key}": t for key, t in read_tensors(path).items()})
+
+
+def default_dino(beside: nn.Module) -> Dino:
+    """For callers that bring their other models and not this one."""
+    return _on(next(beside.parameters()).device)
+
+
+@cache
+def _on(device: torch.device) -> Dino:
+    with torch.inference_mode(False):
+        return load_dino().to(device)

@@ -1,0 +1,78 @@
+"""The underdrawing: the photo's edges and tones, in the lightnesses that a style has.
+
+By its tones alone, a light subject is blank paper in an ink drawing, and sinks into a pale one.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from ..backbones.statistics import spread_sample, tokens
+from ..imaging.filters import blur
+from ..imaging.likeness import SIDE, holding
+from ..imaging.pipeline import Frame
+from ..imaging.references import Style
+from ..imaging.sizes import mean_side, resize, size_of
+from .toning import FINE_KNOTS, RANKED, curve, quantiles
+
+LINES, INKED_LINES = 1.6, 3.0  # how much edges count beside tones, in a painting and in a print
+HELD_LINES = 3  # and how many times that is added at full likeness
+FAINT = 0.03  # a contrast that is no edge
+PAINTED, PRINTED = 0.3, 0.1  # the share of a style's range that its most used tones take up
+BLACK, MUCH_BLACK = 0.08, 0.3  # a lightness, and the share of a style that may have it
+
+
+class Drawing(NamedTuple):
+    lightness: Tensor  # [1, 1, H, W]
+    busy: Tensor  # 0 on plain areas, whose ranks are only their noise
+    pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
+    ink: Tensor  # the style's `inkiness`
+
+    def like(self, picture: Tensor) -> "Drawing":
+        maps = (resize(x, size_of(picture), "bilinear") for x in (self.lightness, self.busy))
+        return Drawing(*(x.to(picture) for x in (*maps, self.pixels, self.ink)))
+
+    def over(self, picture: Tensor, amount: Tensor | float) -> Tensor:
+        return picture + amount * self.busy * (self.lightness - picture.mean(1, keepdim=True))
+
+
+def inkiness(pixels: Tensor) -> Tensor:
+    """1 if four fifths of `pixels` [3, N] have one of a few flat tones, and 0 for a painting."""
+    gaps = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)[0].diff().sort().values
+    share = (gaps[: FINE_KNOTS * 4 // 5].sum() + 0.01) / (gaps.sum() + 0.01)
+    return ((PAINTED - share) / (PAINTED - PRINTED)).clamp(0, 1)
+
+
+def underdrawing(
+    photo: Tensor, plain: Tensor, frame: Frame, style: Style, pixels: Tensor
+) -> Drawing:
+    """Of `photo`, whose `plainness` is `plain`, for a style with `pixels` [3, N]."""
+    strokes = frame.controls.stroke_size * sum(each.weight * each.scale for each in style)
+    unit, lightness = strokes * mean_side(size_of(photo)) / SIDE, photo.mean(1, keepdim=True)
+    edges = blur(lightness, max(1.1 * unit, 0.5)) - blur(lightness, max(4 * unit, 1.5))
+    edges = edges / (blur(edges.square(), 10 * unit) + FAINT**2) ** 0.25
+    ink = inkiness(pixels)
+    lines = (LINES + ink * (INKED_LINES - LINES)) * (
+        1 + HELD_LINES * holding(frame.likeness, photo)
+    )
+    drawn = (lightness - lightness.mean()) / (lightness.std(correction=0) + 0.05) + lines * edges
+    pixels = _suited(pixels, ink, lightness.mean())
+    ours = quantiles(spread_sample(tokens(drawn, frame.area), RANKED)[0].T, FINE_KNOTS)
+    theirs = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)
+    drawn = curve(drawn[0].flatten(1), ours, theirs, 0.05).view(drawn.shape)
+    return Drawing(drawn, 1 - plain, pixels, ink)
+
+
+def _suited(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
+    """A style's `pixels`, in proportions that can show a photo of mean `lightness`.
+
+    A black ground counts for less, or it would swallow the subject. A print uses more
+    ink for a darker photo, whose shadows would else be scribble.
+    """
+    black = (pixels.mean(0) < BLACK).float().mean()
+    power = (0.5 / lightness.clamp(0.22, 0.6)) ** ink * (
+        1 - 1.5 * (black - MUCH_BLACK).clamp(0, 0.35)
+    )
+    ranks = torch.linspace(0, 1, pixels.shape[1], device=pixels.device) ** power
+    return pixels[:, pixels.sum(0).argsort()[(ranks * (pixels.shape[1] - 1)).long()]]

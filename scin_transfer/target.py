@@ -1,0 +1,108 @@
+"""A style at one size, as refinement measures a picture against it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..backbones.dino import Dino
+from ..backbones.statistics import Moments, spread_sample, tokens
+from ..backbones.texture import Texture, blended
+from ..backbones.vgg import Vgg
+from ..imaging.references import Style
+from ..imaging.sizes import resize, size_of
+from ..imaging.tiles import Sample
+from ..runtime.devices import to_device
+from .losses import grain
+from .matching import CELLS
+from .patches import Pigments, pigments_of
+from .toning import pixels_of
+
+PATCH_LEVELS = (1, 2)  # relu2_1 and relu3_1; deeper patches would copy whole objects
+MOST_ROWS = 3072
+PALE, MOST_GAIN = 0.11, 1.5  # the deviation of lightness under which a painting is pale
+MOSTLY_FACE = 0.2  # a portrait with more has no other marks to offer
+KINDS = 32  # the axes of meaning that a search goes by
+
+
+class Target(NamedTuple):
+    texture: Texture
+    grain: Tensor
+    pixels: Tensor
+    pigments: Pigments
+    rows: Sequence[Tensor]  # for each of `PATCH_LEVELS`, its features `with_kinds`
+    axes: Tensor | None  # [C, KINDS]: from a `Subject`'s meaning to kinds
+
+
+def target_of(
+    vgg: Vgg, dino: Dino | None, style: Style, index: int, side: int, sharp: bool, levels: int
+) -> Target:
+    device, weights = next(vgg.parameters()).device, [reference.weight for reference in style]
+    samples = [reference.sample(index, side, sharp) for reference in style]
+    samples = [_legible(picture.to(device), visible) for picture, visible in samples]
+    kinds: list[Tensor | None] = [None] * len(style)
+    axes, searched = None, [sample.visible for sample in samples]
+    if dino and not sharp:
+        legible = (each.sample(index, max(side, 256 / each.scale)).picture for each in style)
+        meanings, faces = zip(*(dino(picture, CELLS) for picture in legible), strict=True)
+        searched = list(map(_faceless, searched, faces))
+        every = torch.cat([tokens(each)[0] for each in meanings])
+        axes = torch.linalg.eigh(every.T.cov()).eigenvectors[:, -KINDS:].to(device)
+        kinds = [kinds_of(meaning, axes) for meaning in meanings]
+    textures, rows = [], []
+    for (picture, visible), kind, where, weight in zip(
+        samples, kinds, searched, weights, strict=True
+    ):
+        features = vgg(picture, levels, frameless=True)
+        textures.append([Moments.of(tokens(level, visible)) for level in features])
+        most = 64 * math.ceil(weight * MOST_ROWS / 64)
+        rows.append([with_kinds(features[i], kind, where, most) for i in PATCH_LEVELS])
+    grains = torch.cat([grain(*sample) for sample in samples])
+    return Target(
+        blended(textures, weights),
+        to_device(weights, grains) @ grains,
+        pixels_of(samples, weights),
+        pigments_of(samples, weights),
+        [torch.cat(level) for level in zip(*rows, strict=True)],
+        axes,
+    )
+
+
+def _legible(picture: Tensor, visible: Tensor | None) -> Sample:
+    """A very pale painting gets more contrast, or no subject would stand out in its tones."""
+    colours = tokens(picture, visible)
+    gain = (PALE / colours.mean(2).std().clamp_min(1e-3)).sqrt().clamp(1, MOST_GAIN)
+    return Sample(torch.lerp(colours.mean(1)[..., None, None], picture, gain).clamp(0, 1), visible)
+
+
+def _faceless(visible: Tensor | None, faces: Tensor) -> Tensor:
+    """Where patches may come from. Those of a face would put its eyes in the sky."""
+    elsewhere = 1 - F.max_pool2d(faces, 3, 1, 1) * (faces.mean() < MOSTLY_FACE)
+    return (
+        elsewhere + 1e-3
+        if visible is None
+        else visible * (resize(elsewhere, size_of(visible), "bilinear") + 1e-3)
+    )
+
+
+def kinds_of(meaning: Tensor, axes: Tensor) -> Tensor:
+    """[1, KINDS, h, w]: how each cell differs from its picture's average, as a unit vector."""
+    kinds = torch.einsum("bchw,ck->bkhw", meaning.to(axes), axes)
+    return F.normalize(kinds - kinds.mean((2, 3), keepdim=True), dim=1, eps=0.05)
+
+
+def with_kinds(
+    features: Tensor, kinds: Tensor | None, visible: Tensor | None, most: int, phase: float = 0
+) -> Tensor:
+    """Up to `most` rows of a VGG level, each followed by the kind of its place."""
+    maps = (
+        [features]
+        if kinds is None
+        else [features, F.interpolate(kinds.to(features.device), size_of(features))]
+    )
+    return torch.cat(
+        [spread_sample(tokens(x, visible), most, phase)[0].float() for x in maps], dim=1
+    )

@@ -1,0 +1,31 @@
+import pytest
+import timm
+import torch.nn.functional as F
+from support.pictures import flat, painting, photo
+
+from geodesic_style.backbones.vgg import DEVIATION, MEAN
+from geodesic_style.imaging.colour import normalised
+from geodesic_style.imaging.sizes import resize
+
+
+def test_the_features_are_timms(dino):
+    theirs = timm.create_model("vit_small_patch14_dinov2", dynamic_img_size=True).eval()
+    theirs.load_state_dict(dino.net.state_dict())
+    picture = photo(140, 196)
+    expected = theirs.forward_features(normalised(picture, MEAN, DEVIATION))[0, 1:]
+    ours = dino.features(picture, (10, 14))[0].flatten(1).T
+    assert F.cosine_similarity(ours, expected).min() > 0.99
+
+
+@pytest.mark.parametrize(("side", "light"), [(448, 1), (200, 1), (300, 0.3)])
+def test_a_face_is_found_mirrored_small_or_dark(dino, side, light):
+    picture = flat([0.4, 0.5, 0.3], 512, 512)
+    picture[..., -side:, :side] = light * photo(side, side).flip(3)
+    faces = resize(dino(picture).faces, (512, 512), "bilinear")[0, 0]
+    assert faces[512 - side + round(0.23 * side), round(0.56 * side)] > 0.8
+    assert faces[512 - side // 3 :].max() < 0.1
+
+
+def test_a_picture_with_no_face_has_none(dino):
+    for picture in (photo(400, 600, "coffee"), photo(400, 600, "rocket"), painting("harvest")):
+        assert dino(picture).faces.max() < 0.1

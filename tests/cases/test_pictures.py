@@ -1,0 +1,137 @@
+"""What people look at first: faces, skies, inks, grain and backdrops."""
+
+import pytest
+import torch
+from support.losses import Formula
+from support.pictures import backdrop, difference, flat, left_half, noise, painting, photo
+
+import geodesic_style as gs
+from geodesic_style.fagstyle.guidance import Guidance
+from geodesic_style.fagstyle.restyle import restyler
+from geodesic_style.fagstyle.sampling import Sampling
+from geodesic_style.imaging.colour import split
+from geodesic_style.imaging.filters import blur
+from geodesic_style.imaging.sizes import resize
+from geodesic_style.scin_transfer.losses import grain
+
+PORTRAIT = resize(photo(512, 512)[..., :256, 96:352], (128, 128)).clamp(0, 1)
+FACE = (..., slice(42, 84), slice(46, 82))
+
+
+@pytest.fixture
+def run(scin, vgg, prior, clip):
+    def run(method, picture, style=None, effort=0.4, match=0.7, seed=0, **controls):
+        controls = gs.Controls(stroke_size=512 / picture.shape[-1], **controls)
+        if method == "words":
+            options = {"steps": 4, "working_size": 128, "terms": gs.Terms(per_step=1), "clip": clip}
+            return gs.from_text("Mosaic", controls=controls, vgg=vgg, strength=2, **options)(
+                picture
+            )
+        style = gs.Reference(painting() if style is None else style, scale=picture.shape[-1] / 512)
+        options = {"refine": method == "refined", "effort": effort, "match": match, "seed": seed}
+        return gs.from_painting(style, controls=controls, model=scin, vgg=vgg, **options)(picture)
+
+    return run
+
+
+def alike(result, picture, box=...):
+    """The correlation of the features of the two."""
+    bands = (blur(x, 0.5) - blur(x, 2) for x in (split(result)[0], split(picture)[0]))
+    return float(torch.corrcoef(torch.stack([band[box].flatten() for band in bands]))[0, 1])
+
+
+@pytest.mark.parametrize("method", ["forward", "refined", "words"])
+def test_a_face_follows_the_photo_more_closely_and_is_still_painted(run, method):
+    kept, loose = (run(method, PORTRAIT, faces=faces) for faces in (True, False))
+    assert 1 - alike(kept, PORTRAIT, FACE) < 0.85 * (1 - alike(loose, PORTRAIT, FACE))
+    assert difference(kept[FACE], PORTRAIT[FACE]) > 0.03
+
+
+@pytest.mark.parametrize("method", ["forward", "refined"])
+def test_likeness_is_an_amount_and_its_mask_acts_where_it_is_white(run, method):
+    picture = photo(128, 128, "coffee")
+    results = [run(method, picture, likeness=level) for level in (0, 0.5, 1)]
+    free, usual, close = (alike(result, picture) for result in results)
+    assert free + 0.02 < usual < close - 0.02
+    marked = run(method, picture, likeness_mask=left_half(128, 128))
+    left, right = (..., slice(56)), (..., slice(72, None))
+    assert alike(marked, picture, left) > alike(results[1], picture, left) + 0.02
+    assert alike(marked, picture, right) < alike(results[2], picture, right) - 0.02
+
+
+@pytest.mark.parametrize("mode", ["anchored", "paper"])
+def test_likeness_scales_both_samplers_step(prior, mode):
+    def redder(likeness):
+        sampling = Sampling(steps=3, mode=mode, working_size=64)
+        pull = Guidance((Formula("redder", lambda x: (x[:, 2] - x[:, 0]).sum() / 4),))
+        result = restyler(pull, prior, sampling, gs.Controls(likeness=likeness))(flat([0.5] * 3))
+        return (result[:, 0] - result[:, 2]).mean()
+
+    assert redder(0) > redder(0.5) > redder(1)
+
+
+@pytest.mark.parametrize("method", ["forward", "refined"])
+def test_sky_takes_the_paintings_sky_whatever_its_colour(run, method):
+    picture, art = photo(256, 256, "van-gogh-road"), painting("harvest").flip(1)  # a warm sky
+
+    def warmth(match):
+        result = run(method, picture, art, effort=0.1, match=match)
+        warmer = result[0, 0] - result[0, 2]
+        return warmer[:24].mean() - warmer[128:].mean()
+
+    assert warmth(0.7) > warmth(0) + 0.1
+
+
+@pytest.mark.parametrize(
+    "inks",
+    [[[0.05] * 3, [0.95] * 3], [[0.1, 0.15, 0.4], [0.8, 0.2, 0.1], [0.95, 0.9, 0.8]]],
+    ids=len,
+)
+def test_flat_inks_stay_flat_and_the_subject_shows(run, inks):
+    inks, tone = torch.tensor(inks), blur(painting("terrace").mean(1, keepdim=True), 1.5)[0, 0]
+    levels = tone.quantile(torch.linspace(0, 0.6, len(inks))[1:])
+    art = resize(inks[torch.bucketize(tone, levels)].movedim(2, 0)[None], (128, 128), "bilinear")
+
+    def between(picture):
+        return (torch.cdist(picture[0].flatten(1).T, inks).amin(1) > 0.2).float().mean()
+
+    result = run("refined", PORTRAIT, art, effort=1)
+    assert between(result) < between(art) + 0.08
+    assert alike(result, PORTRAIT) > 0.6
+
+
+def test_refinement_leaves_no_more_coloured_grain_than_the_painting_has(run):
+    art = blur(photo(128, 128, "van-gogh-harvest"), 0.8)
+    ours, theirs = (grain(x)[0, 1:3].sum() for x in (run("refined", PORTRAIT, art), art))
+    assert ours < 1.5 * theirs
+
+
+def test_a_subject_shows_under_a_pale_painting(run):
+    art = 0.5 + 0.25 * (painting("harvest") - 0.5)
+    result = run("refined", PORTRAIT, art)
+    assert (
+        torch.corrcoef(torch.cat([blur(x, 1).mean(1).flatten(1) for x in (result, PORTRAIT)]))[0, 1]
+        > 0.7
+    )
+    assert split(result)[0].std() > 1.2 * split(art)[0].std()
+
+
+@pytest.mark.parametrize("kind", ["even", "graded", "tinted"])
+def test_a_backdrop_gets_no_rings_plaid_or_halo(run, kind):
+    """Beside a blank picture's result, which has the same brushwork, it is a gentle gradient."""
+    picture = backdrop(kind, 256) + (kind == "graded") * (noise(1, 3, 256, 256) - 0.5) / 128
+    result, blank = (
+        run("forward", x, painting("road")) for x in (picture, flat([0.7] * 3, 256, 256))
+    )
+    ground = torch.cat([(result - blank)[..., :76, :], (result - blank)[..., -76:, :]])
+    assert (ground - blur(ground, 12)).abs().mean() < 0.004
+    assert ground.std((0, 2, 3)).max() < 0.05
+
+
+@pytest.mark.parametrize("method", ["forward", "refined"])
+def test_a_seed_gives_another_version(run, method):
+    first, again, other = (
+        run(method, photo(128, 128, "rocket"), effort=0.1, seed=s) for s in (1, 1, 2)
+    )
+    assert torch.equal(first, again)
+    assert difference(first, other) > 0.01
