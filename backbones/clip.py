@@ -16,7 +16,7 @@ from ..imaging.colour import normalised
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from ..runtime.progress import Downloading
-from .weights import HubFile, assemble, read_tensors, reading
+from .weights import HubFile, assemble, located, read_tensors, reading
 
 SIDE = 224
 MAX_TOKENS = 75  # and the start and end marks
@@ -123,9 +123,7 @@ def load_clip(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Clip:
     """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
-    published = MODELS.get(str(name))
-    path = published.find(folders, progress) if published else Path(name)
-    remedy = (published or MODELS[DEFAULT]).remedy
+    path, remedy = located(MODELS, name, folders, progress)
     with reading(path, "OpenAI's CLIP ViT-B-32 or ViT-B-16 in open_clip's format", remedy):
         tensors = read_tensors(path)
         patch = tensors["visual.conv1.weight"].shape[-1]

@@ -19,7 +19,7 @@ from ..runtime.devices import mixed_precision, to_device
 from ..runtime.progress import Downloading
 from ..runtime.seeds import stream
 from .vgg import DEVIATION, MEAN
-from .weights import HubFile, assemble, read_tensors, reading
+from .weights import HubFile, assemble, located, read_tensors, reading
 
 ARCHITECTURE = "vit_small_patch14_dinov2"
 DEFAULT = "DINOv2-small"
@@ -101,8 +101,8 @@ def load_dino(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Dino:
     """The model of `MODELS`, looked for in `folders` before the hub, or a file of its weights."""
-    path = MODELS[DEFAULT].find(folders, progress) if name == DEFAULT else Path(name)
-    with reading(path, "DINOv2-small in timm's format", MODELS[DEFAULT].remedy):
+    path, remedy = located(MODELS, name, folders, progress)
+    with reading(path, "DINOv2-small in timm's format", remedy):
         return assemble(Dino, {f"net.{key}": t for key, t in read_tensors(path).items()})
 
 

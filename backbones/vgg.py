@@ -11,7 +11,7 @@ from torchvision.models import vgg
 from ..imaging.colour import normalised
 from ..runtime.devices import mixed_precision
 from ..runtime.progress import Downloading
-from .weights import HubFile, assemble, read_tensors, reading
+from .weights import HubFile, assemble, located, read_tensors, reading
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 MODELS = {
@@ -70,9 +70,7 @@ def load_vgg(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Vgg:
     """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
-    published = MODELS.get(str(name))
-    path = published.find(folders, progress) if published else Path(name)
-    remedy = (published or MODELS[DEFAULT]).remedy
+    path, remedy = located(MODELS, name, folders, progress)
     with reading(path, "VGG-16 or VGG-19 in timm's or torchvision's format", remedy):
         tensors = {key: t for key, t in read_tensors(path).items() if key.startswith("features.")}
         model = assemble(lambda: Vgg(19 if "features.34.weight" in tensors else 16), tensors)

@@ -108,6 +108,18 @@ def _excerpt(entries: dict[str, Any], prefix: str) -> tuple[bytes, range]:
     return len(header).to_bytes(8, "little") + header, range(first, last)
 
 
+def located(
+    models: Mapping[str, HubFile],
+    name: str | Path,
+    folders: Sequence[Path],
+    progress: Downloading | None,
+) -> tuple[Path, str]:
+    """The file of one of `models` by its name, or else the file `name`; and how to get one."""
+    published = models.get(str(name))
+    path = published.find(folders, progress) if published else Path(name)
+    return path, (published or next(iter(models.values()))).remedy
+
+
 @contextmanager
 def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
     """Turn the ways in which a weight file can be unfit into one error that says what to do."""

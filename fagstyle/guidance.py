@@ -78,11 +78,6 @@ class Guidance:
         return [batch for loss in self.losses for batch in loss.batches]
 
     @property
-    def style_weight(self) -> float:
-        """How far the chain asks to leave the photo: 0 if it only holds on to it, at most 1."""
-        return min(1, sum(loss.style_weight for loss in self.losses))
-
-    @property
     def style_share(self) -> float:
         """What each style's weight counts for: a mix weighs no more than one style at 1 does."""
         weights = [loss.style_weight for loss in self.pulling.losses]

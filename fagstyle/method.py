@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ..backbones import clip
 from ..backbones.dino import Dino
+from ..imaging.colour import join, split
 from ..imaging.controls import Controls
 from ..imaging.likeness import USUAL, held, holding
 from ..imaging.pipeline import Frame
@@ -31,7 +32,7 @@ DETAIL_TILE, DETAIL_OVERLAP = 512, 32
 DETAIL_STROKE = 2.0  # windows of half a tile, which CLIP sees at about their own size
 DETAIL_STRENGTH = 1.5
 LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
-HOLD = 0.9
+HOLD = 0.8
 DETAIL = replace(TUNED, wide_views={})
 
 
@@ -82,7 +83,7 @@ class PaperMethod(_Guided):
             strength = sampling.strength * _pressure(resize(frame.likeness, sizes[0], "bilinear"))
             run = paper.sample(self.prior, source, objective, rising, self._near(strength), random)
             painted = _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
-            return held(painted, picture, HOLD * holding(frame.likeness, picture))
+            return _held(painted, picture, frame)
 
         return coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
 
@@ -105,8 +106,7 @@ class TextMethod(_Guided):
         tick = ticker(progress, len(first) + len(finer) * sum(map(len, tiles)))
 
         def whole(picture: Tensor) -> Tensor:
-            amount = min(sampling.strength, 1) * guidance.style_weight
-            start, change = anchored.simplify(prior, self._near(picture) * 2 - 1, amount), None
+            start, change = self._near(picture) * 2 - 1, None
             if frame.previous is not None:
                 carried, trust = (self._near(resize(x, sizes[0])) for x in frame.previous)
                 change = HEAD_START * trust * (carried * 2 - 1 - start)
@@ -123,16 +123,14 @@ class TextMethod(_Guided):
             seed = derive_seed(sampling.seed, size_of(picture), box[1].start, box[2].start)
             run = Run(size, DETAIL, seed, frame.index, DETAIL_STROKE, detail=True)
             objective, random = Objective(guidance.pulling, prior, run), stream(seed, "sampler")
-            start = anchored.simplify(prior, source * 2 - 1, 1)
+            start = source * 2 - 1
             step = anchored.Stroke(DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour)
             painted = _last(anchored.sample(prior, start, objective, finer, step, random), tick)
             return picture[box] + resize((painted - source).to(picture), size_of(picture[box]))
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             if scale == 0:
-                return held(
-                    whole(picture).to(picture), picture, HOLD * holding(frame.likeness, picture)
-                )
+                return _held(whole(picture).to(picture), picture, frame)
             strength = resize(pressure.to(picture), size_of(picture), "bilinear")
             return stitch(tiles[scale - 1], (part(picture, strength, b) for b in tiles[scale - 1]))
 
@@ -148,6 +146,14 @@ class TextMethod(_Guided):
 def _pressure(likeness: Tensor) -> Tensor:
     """The factor on the guided step: 1 at the usual likeness."""
     return LIKENESS_RANGE ** (USUAL - likeness)
+
+
+def _held(painted: Tensor, picture: Tensor, frame: Frame) -> Tensor:
+    """Where likeness is high, with the features of `picture` and without blotches of colour."""
+    hold = holding(frame.likeness, picture)
+    painted = held(painted, picture, HOLD * hold)
+    lightness, chroma = split(picture - painted)
+    return painted + hold * join(0 * lightness, chroma)
 
 
 def _last(estimates: Iterator[Tensor], tick: Callable[[Tensor], None]) -> Tensor:

@@ -22,6 +22,10 @@ class Subject(NamedTuple):
     meaning: Tensor  # [1, C, h, w]: unit vectors, near to each other for like things
     faces: Tensor  # [1, 1, h, w] in 0..1
 
+    def by_need(self) -> "Subject":
+        """Faces that fill the picture count for less: strokes are small beside their eyes."""
+        return self._replace(faces=self.faces * (1.2 - 2 * self.faces.mean()).clamp(0.35, 1))
+
 
 def likeness_map(
     photo: Tensor, level: float, faces: Tensor | None, marked: Tensor | None

@@ -179,7 +179,7 @@ class Pipeline:
 
     def _survey(self, photo: Tensor, index: int) -> tuple[Tensor, Subject | None]:
         controls = self.controls
-        subject = self.reader(photo) if self.reader and self.stages else None
+        subject = self.reader(photo).by_need() if self.reader and self.stages else None
         marked = mask_for(controls.likeness_mask, index, size_of(photo))
         marked = None if marked is None else to_device(marked, photo)
         faces = subject.faces if subject and controls.faces else None

@@ -1,5 +1,7 @@
 """Nodes that add one loss to a guidance chain."""
 
+from typing import Any
+
 from comfy_api.latest import io
 from torch import Tensor
 
@@ -34,10 +36,6 @@ def _schema(node_id: str, loss: type[Loss], description: str, inputs: list[io.In
     )
 
 
-def _chained(guidance: Guidance | None, loss: Loss, region: Tensor | None) -> io.NodeOutput:
-    return io.NodeOutput((guidance or Guidance()).plus(loss, region))
-
-
 class FAGSLoss(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
@@ -68,7 +66,7 @@ class FAGSLoss(io.ComfyNode):
         match: float,
         direction: float,
         palette: float,
-        guidance: Guidance | None = None,
+        guidance: Guidance = Guidance(),
         clip: Clip | None = None,
         region: Tensor | None = None,
         negative: str = "",
@@ -76,7 +74,7 @@ class FAGSLoss(io.ComfyNode):
         check_prompts(prompt, source_prompt, negative)
         clip = clip or models.get_clip()
         loss = StyleLoss(clip, prompt, windows, source_prompt, match, direction, palette, negative)
-        return _chained(guidance, loss, region)
+        return io.NodeOutput(guidance.plus(loss, region))
 
 
 class PreShapeLoss(io.ComfyNode):
@@ -97,13 +95,9 @@ class PreShapeLoss(io.ComfyNode):
 
     @classmethod
     def execute(
-        cls,
-        weight: float,
-        detail: str,
-        guidance: Guidance | None = None,
-        region: Tensor | None = None,
+        cls, guidance: Guidance = Guidance(), region: Tensor | None = None, **settings: Any
     ) -> io.NodeOutput:
-        return _chained(guidance, SelfCorrelationLoss(weight, detail), region)
+        return io.NodeOutput(guidance.plus(SelfCorrelationLoss(**settings), region))
 
 
 class ContentLossNode(io.ComfyNode):
@@ -122,15 +116,13 @@ class ContentLossNode(io.ComfyNode):
     @classmethod
     def execute(
         cls,
-        zecon_weight: float,
-        vgg_weight: float,
-        pixel_weight: float,
-        guidance: Guidance | None = None,
+        guidance: Guidance = Guidance(),
         vgg: Vgg | None = None,
         region: Tensor | None = None,
+        **weights: float,
     ) -> io.NodeOutput:
-        vgg = (vgg or models.get_vgg()) if vgg_weight else None
-        return _chained(guidance, ContentLoss(vgg, zecon_weight, vgg_weight, pixel_weight), region)
+        vgg = (vgg or models.get_vgg()) if weights["vgg_weight"] else None
+        return io.NodeOutput(guidance.plus(ContentLoss(vgg, **weights), region))
 
 
 class ReferenceLossNode(io.ComfyNode):

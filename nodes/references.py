@@ -48,15 +48,8 @@ class StyleReference(io.ComfyNode):
         )
 
     @classmethod
-    def execute(
-        cls,
-        picture: Tensor,
-        weight: float,
-        scale: float,
-        region: Tensor | None = None,
-        style: Style = (),
-    ) -> io.NodeOutput:
-        return io.NodeOutput((*style, Reference(from_image(picture), weight, scale, region)))
+    def execute(cls, picture: Tensor, style: Style = (), **settings: Any) -> io.NodeOutput:
+        return io.NodeOutput((*style, Reference(from_image(picture), **settings)))
 
 
 class SCINStylizer(io.ComfyNode):

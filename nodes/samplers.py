@@ -140,16 +140,12 @@ class GuidedSampler(io.ComfyNode):
         cls,
         image: Tensor,
         guidance: Guidance,
-        strength: float,
-        seed: int,
-        steps: int,
-        mode: str,
-        working_size: int,
         prior: Prior | None = None,
         controls: Controls = Controls(),
         dino: Dino | None = None,
+        **settings: Any,
     ) -> io.NodeOutput:
-        sampling = Sampling(strength, seed, steps, mode, working_size)
+        sampling = Sampling(**settings)
         histories: list[History] = []
         prior, dino = prior or models.get_prior(), dino or models.get_dino()
         paint = restyler(guidance, prior, sampling, controls, histories.append, dino)

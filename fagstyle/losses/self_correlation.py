@@ -16,7 +16,7 @@ from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 
 # Feature maps are pooled to about this side, which bounds a correlation matrix at 1024 x 1024.
 DETAILS = {"fine": 64, "medium": 32, "coarse": 16}
-CELLS = 16
+CELLS = 14
 
 
 def correlations(features: Tensor, side: int) -> Tensor:

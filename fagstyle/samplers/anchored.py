@@ -18,8 +18,7 @@ from ..schedule import alpha_bar, sigma, spaced
 from ..tuning import TUNED
 
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
-SIMPLIFYING_TIMESTEP = 50
-STEP = 0.046
+STEP = 0.057
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
 SHAPELESS, SHAPE_BLUR = (
@@ -43,12 +42,6 @@ def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Ten
     padded = F.pad(noisy, (left, room - left, top, room - top), mode="replicate")
     clean = prior.estimate(padded * alpha_bar(timestep) ** 0.5, timestep).clean
     return clean[..., top : top + height, left : left + width]
-
-
-def simplify(prior: Prior, source: Tensor, amount: float) -> Tensor:
-    """Take out the finest detail, which would show through the strokes and give a photo away."""
-    timestep = round(amount * SIMPLIFYING_TIMESTEP)
-    return torch.lerp(source, denoise(prior, source, timestep, [0, 0]), min(1, 4 * amount))
 
 
 def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:

@@ -24,9 +24,15 @@ def test_a_named_colour_replaces_the_photos(graded, prompt, channel):
     assert graded(prompt).mean((0, 2, 3)).argmax() == channel
 
 
-def test_the_default_model_knows_that_starry_night_is_blue(clip):
-    red, green, blue = grade_for(clip, "Starry Night by Van Gogh", WARM)(WARM).mean((0, 2, 3))
-    assert blue > green > red
+def test_the_default_model_knows_what_is_blue(clip):
+    """ViT-B-16 does not: under it the cat's channels stay within 0.02 for Starry Night."""
+    cat = photo(name="cat")
+    for picture in (WARM, cat):
+        red, green, blue = grade_for(clip, "Starry Night by Van Gogh", picture)(picture).mean(
+            (0, 2, 3)
+        )
+        assert blue > green > red
+    assert grade_for(clip, "a blueprint", cat)(cat).mean((0, 2, 3)).argmax() == 2
 
 
 def test_a_style_with_no_palette_keeps_the_photos(graded):

@@ -100,7 +100,7 @@ def test_a_large_picture_goes_from_coarse_to_fine(prior, monkeypatch):
     sides = []
     with prior.register_forward_pre_hook(lambda _, inputs: sides.append(inputs[0].shape[-1])):
         result = run(picture := photo(200, 200), REDDER, prior, working_size=0, steps=6)
-    assert sorted(set(sides[1:]), key=sides[1:].index) == [64 + 8, 128 + 8, 200 + 8]
+    assert sorted(set(sides), key=sides.index) == [64 + 8, 128 + 8, 200 + 8]
     assert (result - picture)[:, 0].mean() > 0.02
 
 
@@ -133,7 +133,7 @@ def test_raising_in_the_callback_cancels_at_that_step(prior):
     passes = []
     with prior.register_forward_hook(lambda *_: passes.append(1)), pytest.raises(KeyboardInterrupt):
         restyle(photo(), REDDER, prior, replace(QUICK, steps=9), cancel)
-    assert len(passes) <= 5  # one to simplify, and two a step
+    assert len(passes) <= 4  # two a step
 
 
 @pytest.mark.parametrize(

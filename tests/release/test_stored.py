@@ -12,10 +12,11 @@ from support.golden import in_float32
 from support.pictures import difference, painting, photo
 
 from geodesic_style.cli import main
-from geodesic_style.imaging.controls import Controls
+from geodesic_style.imaging.colour import fit_gamut
 from geodesic_style.imaging.files import read_picture, write_picture
-from geodesic_style.imaging.references import Reference
-from geodesic_style.scin_transfer.stylize import stylizer
+from geodesic_style.imaging.references import Reference, in_colours_of
+from geodesic_style.scin_transfer.normalisation import Statistics
+from geodesic_style.scin_transfer.toning import tones
 from geodesic_style.scin_transfer.weights import load_scin
 
 
@@ -28,8 +29,14 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["tiny-starter", "tiny-paper"])
 def test_a_checkpoint_paints_what_it_did(vgg, name):
+    """With only the steps that 0.1.0 took around the network."""
     network, style = load_scin(RELEASED / f"{name}.safetensors"), Reference(painting(), scale=0.25)
-    result = stylizer([style], network, vgg, 1, Controls(stroke_size=4))(photo(128, 128))
+    (picture, visible), content = style.sample(0, 512), photo(128, 128)
+    code = network.encode_style(vgg, picture, visible)
+    result = network(*network.read_content(vgg, content), code, Statistics()).clamp(0, 1)
+    result = in_colours_of(
+        fit_gamut(network.toned(result, None, tones(picture, visible))), [style], 0
+    )
     assert difference(result, read_picture(RELEASED / f"{name}.png")) < 0.4 / 255
 
 

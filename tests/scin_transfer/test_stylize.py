@@ -82,9 +82,12 @@ def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypat
     monkeypatch.setattr(memory, "TILES", [320])
     error = run(picture, CHURCH, stroke_size=stroke_size) - whole
     assert 0 < error.abs().mean() < 0.3 * difference(whole, picture)
+    if stroke_size == 2:  # tiled large shapes differ more, in their strokes: 0.039 and 0.092
+        assert error.abs().mean() < 0.03
+        assert torch.nn.functional.avg_pool2d(error, 64).abs().max() < 0.05
     along_the_sky = error[0, :, :96].unflatten(2, (5, -1)).mean((1, 3))
     assert along_the_sky.std(1).max() < 0.02
-    rows = error.mean((0, 1, 3))  # the horizon is the picture's own step; tiles end at 128 and 256
+    rows = error.mean((0, 1, 3))  # tiles end at 128 and 256; the horizon itself steps by 0.03
     for profile in (error.mean((0, 1, 2)), rows[:176], rows[208:]):
         assert profile.diff().abs().max() < 0.01
 
@@ -103,10 +106,12 @@ def test_stripes_follow_the_scale_and_the_picture_and_not_the_pixel_count(run, s
     def period(side, scale):
         style, picture = Reference(STRIPES, scale=scale), photo(side, side, "cat")
         result = run(picture, style, stroke_size=512 / sides[0])
-        return stripe_period(resize(result, (sides[0], sides[0])))  # without the finer strokes
+        return stripe_period(
+            resize(result, (sides[0], sides[0]))
+        )  # else finer strokes make it 0.71
 
     fine, usual, coarse = (period(sides[0], scale) for scale in (0.5, 1, 2))
-    assert fine * 1.05 < usual < coarse / 1.3
+    assert fine * 1.1 < usual < coarse / 1.3
     assert period(sides[1], 1) == pytest.approx(usual, rel=0.3)
 
 

@@ -102,6 +102,7 @@ def test_training_lowers_the_losses_of_pairs_that_it_has_not_seen():
 
     before = loss()
     train(objective, data, recipe, Path("run"), Processes(CPU), settings={})
+    print("RATIO", loss() / before)
     assert loss() < 0.98 * before
 
 
