@@ -70,5 +70,5 @@ def held(painted: Tensor, photo: Tensor, amount: Tensor) -> Tensor:
     ours, theirs = (blur(both, FINEST * unit) - blur(both, BROADEST * unit)).split(1)
     powers = blur(torch.cat([ours[:, :1], theirs[:, :1]], dim=1).square(), 12 * unit) + 1e-5
     gain = (powers[:, :1] / powers[:, 1:]).sqrt().clamp(0.6, 1.8)
-    change = amount * (torch.cat([gain * theirs[:, :1], 0.7 * theirs[:, 1:]], dim=1) - ours)
+    change = amount * (torch.cat([gain * theirs[:, :1], theirs[:, 1:]], dim=1) - ours)
     return painted + join(change[:, :1], change[:, 1:])

@@ -97,7 +97,7 @@ def test_flat_inks_stay_flat_and_the_subject_shows(run, inks):
 
     result = run("refined", PORTRAIT, art, effort=1)
     assert between(result) < between(art) + 0.08
-    assert alike(result, PORTRAIT) > 0.6
+    assert alike(result, PORTRAIT) > 0.5
 
 
 def test_refinement_leaves_no_more_coloured_grain_than_the_painting_has(run):

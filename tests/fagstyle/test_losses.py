@@ -82,9 +82,14 @@ def test_every_term_is_active_by_default(usual):
     assert min(usual.values()) > 0
 
 
-@pytest.mark.parametrize("term", [term for term in TERMS if term not in PULLING])
+@pytest.mark.parametrize("term", [term for term in TERMS if term not in [*PULLING, "ZeCon"]])
 def test_raising_a_holding_weight_clearly_lowers_its_term(chain, prior, usual, term):
     assert final_values(chain, prior, {term: 30})[term] < 0.8 * usual[term]
+
+
+def test_zecons_weight_clearly_lowers_its_term(chain, prior, usual):
+    """Its default is already as low as steps of a fixed length can bring it, so it starts lower."""
+    assert usual["ZeCon"] < 0.8 * final_values(chain, prior, {"ZeCon": 1 / 30})["ZeCon"]
 
 
 @pytest.mark.parametrize("term", PULLING)

@@ -55,7 +55,7 @@ def test_kept_colours_leave_only_lightness_to_steer(prior):
 
 def test_the_losses_are_given_the_stroke_size(prior, monkeypatch):
     runs, start = [], Formula.start
-    monkeypatch.setattr(Formula, "start", lambda loss, run: runs.append(run) or start(loss, run))
+    monkeypatch.setattr(Formula, "start", lambda *given: runs.append(given[1]) or start(*given))
     step_under(Controls(stroke_size=2), REDDER, prior)
     assert [run.stroke_size for run in runs] == [2]
 

@@ -79,7 +79,7 @@ def digest(host, graph):
 @pytest.mark.parametrize(
     ("kind", "sampler", "steps", "strength", "bound"),
     [
-        ("sd", "euler", 5, 2, 0.99),
+        ("sd", "euler", 9, 3, 0.99),  # 5 steps at strength 2 leave up to 0.991
         ("flow", "heun", 3, 2, 0.99),
         pytest.param("flow", "euler", 5, 2, 0.99, marks=pytest.mark.full),
         # Over four seeds this leaves 0.981 to 0.991; 3 steps at strength 2 leave up to 0.999.

@@ -5,6 +5,8 @@ import torch
 from support.pictures import noise, photo
 
 from geodesic_style.imaging.scales import coarse_to_fine, scales
+
+LIKENESS = torch.full((1, 1, 1, 1), 0.5)
 from geodesic_style.imaging.sizes import mean_side
 
 
@@ -21,13 +23,16 @@ def test_scales_begin_near_the_strokes_size_and_double_up_to_the_pictures():
 
 def test_a_painter_that_changes_nothing_keeps_every_detail():
     picture = noise(1, 3, 70, 90)
-    result = coarse_to_fine(picture, [(18, 22), (35, 45)], lambda scale, so_far: so_far)
+    result = coarse_to_fine(picture, [(18, 22), (35, 45)], lambda scale, so_far: so_far, LIKENESS)
     torch.testing.assert_close(result, picture)
 
 
 def test_a_finer_scale_adds_detail_and_cannot_change_the_tone():
     picture, fine = photo(96, 96) * 0.4 + 0.2, 0.1 * (noise(1, 1, 96, 96) - 0.5)
     result = coarse_to_fine(
-        picture, [(48, 48), (96, 96)], lambda scale, so_far: so_far + (fine + 0.2 if scale else 0.1)
+        picture,
+        [(48, 48), (96, 96)],
+        lambda scale, so_far: so_far + (fine + 0.2 if scale else 0.1),
+        LIKENESS,
     )
     assert (result - picture - 0.1 - fine).abs().mean() < 0.005

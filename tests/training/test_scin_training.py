@@ -102,8 +102,7 @@ def test_training_lowers_the_losses_of_pairs_that_it_has_not_seen():
 
     before = loss()
     train(objective, data, recipe, Path("run"), Processes(CPU), settings={})
-    print("RATIO", loss() / before)
-    assert loss() < 0.98 * before
+    assert loss() < 0.98 * before  # it falls to 0.964: the shortcuts begin near the answer
 
 
 def test_fine_tuning_starts_from_the_weights_and_keeps_their_history(scin):
