@@ -1,6 +1,7 @@
 import pytest
 import timm
 import torch.nn.functional as F
+from support.golden import in_float32
 from support.pictures import flat, painting, photo
 
 from geodesic_style.backbones.vgg import DEVIATION, MEAN
@@ -13,7 +14,8 @@ def test_the_features_are_timms(dino):
     theirs.load_state_dict(dino.net.state_dict())
     picture = photo(140, 196)
     expected = theirs.forward_features(normalised(picture, MEAN, DEVIATION))[0, 1:]
-    ours = dino.features(picture, (10, 14))[0].flatten(1).T
+    with in_float32():
+        ours = dino.features(picture, (10, 14))[0].flatten(1).T
     assert F.cosine_similarity(ours, expected).min() > 0.99
 
 

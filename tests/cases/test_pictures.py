@@ -47,7 +47,7 @@ def test_a_face_follows_the_photo_more_closely_and_is_still_painted(run, method)
     assert difference(kept[FACE], PORTRAIT[FACE]) > 0.03
 
 
-@pytest.mark.parametrize("method", ["forward", "refined"])
+@pytest.mark.parametrize("method", ["forward", pytest.param("refined", marks=pytest.mark.full)])
 def test_likeness_is_an_amount_and_its_mask_acts_where_it_is_white(run, method):
     picture = photo(128, 128, "coffee")
     results = [run(method, picture, likeness=level) for level in (0, 0.5, 1)]

@@ -5,9 +5,9 @@ import torch
 from support.pictures import noise, photo
 
 from geodesic_style.imaging.scales import coarse_to_fine, scales
+from geodesic_style.imaging.sizes import mean_side
 
 LIKENESS = torch.full((1, 1, 1, 1), 0.5)
-from geodesic_style.imaging.sizes import mean_side
 
 
 def test_scales_begin_near_the_strokes_size_and_double_up_to_the_pictures():
