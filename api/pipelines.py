@@ -66,7 +66,7 @@ def from_painting(
     reader = models.get(dino, load_dino) if match or controls.faces else None
     shared: dict[str, Any] = {"match": match, "seed": seed, "dino": reader}
     draft = stylizer(references, network, encoder, strength, controls, **shared)
-    effort *= refine * min(1, strength)  # or it would undo a low strength
+    effort, shared["strength"] = effort * refine * bool(strength), strength
     return draft.then(refiner(references, encoder, effort, content, controls, **shared))
 
 

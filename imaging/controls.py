@@ -1,6 +1,7 @@
 """The settings that every way of restyling shares."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from torch import Tensor
 
@@ -8,8 +9,9 @@ from ..runtime.errors import InputError, require_range
 from .likeness import USUAL
 from .masks import as_masks
 
-FRAMES = ("independent", "sequence")
+FRAMES = ("independent", "sequence", "series")
 MIN_STROKE, MAX_STROKE = 0.5, 4.0
+MAX_KEY_EVERY = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +23,16 @@ class Controls:
     likeness: float = USUAL
     faces: bool = True  # whether they get more likeness
     likeness_mask: Tensor | None = None  # white has full likeness
+    seamless: bool = False
+    key_every: int = 0  # frames; 0 places the keys by motion
+    keyframes: Mapping[int, Tensor] = field(default_factory=dict)  # by frame, counted from 0
 
     def __post_init__(self) -> None:
         require_range("keep colours", self.keep_colours, 0, 1)
         require_range("stroke size", self.stroke_size, MIN_STROKE, MAX_STROKE)
         require_range("likeness", self.likeness, 0, 1)
+        require_range("key every", self.key_every, 0, MAX_KEY_EVERY)
         if self.frames not in FRAMES:
-            raise InputError(f"frames must be {' or '.join(FRAMES)}, not {self.frames!r}")
+            raise InputError(f"frames must be one of {', '.join(FRAMES)}, not {self.frames!r}")
         object.__setattr__(self, "mask", as_masks(self.mask))
         object.__setattr__(self, "likeness_mask", as_masks(self.likeness_mask))

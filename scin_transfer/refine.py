@@ -61,6 +61,7 @@ def refiner(
     match: float = MATCH,
     seed: int = 0,
     dino: Dino | None = None,
+    strength: float | None = None,
 ) -> Pipeline:
     """A function from drafts, and `originals=` the photos they were made of, to paintings.
 
@@ -70,6 +71,7 @@ def refiner(
     require_range("content", content, 0, MAX_CONTENT)
     require_range("match", match, 0, 1)
     require_range("seed", seed, 0, MAX_SEED)
+    effort *= 1 if strength is None else min(1, strength)
     dino = (dino or default_dino(vgg)) if effort and (match or controls.faces) else None
     layers = [
         Layer(RefineMethod(mix, vgg, dino, effort, content, match, seed), region, weight)
