@@ -1,5 +1,6 @@
 """OpenAI's CLIP, through open_clip, as a differentiable judge of pictures."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -13,13 +14,18 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ..imaging.colour import normalised
-from ..runtime.devices import mixed_precision
+from ..runtime.devices import mixed_precision, to_device
 from ..runtime.errors import InputError
 from ..runtime.progress import Downloading
+from .emphasis import blend_of, plain, spans_of
 from .weights import HubFile, assemble, located, read_tensors, reading
 
 SIDE = 224
 MAX_TOKENS = 75  # and the start and end marks
+MAX_CHARACTERS = 40 * MAX_TOKENS
+MAX_EMPHASIS = 5
+NOT_LATIN = re.compile(r"[^\W\d_\x00-\u02ff\u1e00-\u1eff]+")  # letters of other scripts
+CHOICES = re.compile(r"\{[^{}|]*\|[^{}]*\}")
 HEAD_WIDTH = 64
 QUICK_GELU = 1.702
 TOKENS_AT_ONCE = 1200  # beyond this, activations are recomputed in the backward pass, not kept
@@ -49,10 +55,18 @@ class Clip(nn.Module):
         self.net.attn_mask = torch.full(self.net.attn_mask.shape, -torch.inf, device="cpu").triu(1)
 
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
-        """Unit vectors [N, 512]."""
+        """Unit vectors [N, 512]. A text may hold weights, such as `(gouache:1.4)`."""
         for text in texts:
             check_prompt(text)
-        net, tokens = self.net, _tokenizer()(list(texts))
+        blends = [blend_of(text) for text in texts]
+        embedded = self._embed_plain([span.words for blend in blends for span in blend])
+        if len(embedded) == len(texts):
+            return embedded
+        weights = torch.block_diag(*(torch.tensor([s.weight for s in blend]) for blend in blends))
+        return F.normalize(to_device(weights, embedded) @ embedded, dim=1)
+
+    def _embed_plain(self, texts: list[str]) -> Tensor:
+        net, tokens = self.net, _tokenizer()(texts)
         ends = tokens.argmax(1)  # the end mark is the highest token
         used = int(ends.max()) + 1  # attention is causal, so the padding after it can be left out
         x = net.token_embedding(tokens[:, :used].to(net.logit_scale.device))
@@ -100,23 +114,41 @@ def _tokenizer() -> open_clip.SimpleTokenizer:
     return open_clip.SimpleTokenizer()
 
 
+def _tokens(text: str) -> list[int]:
+    return _tokenizer().encode(plain(spans_of(text)))
+
+
 def fits(text: str) -> bool:
     # Tokenizing one very long word takes quadratic time, so the length is looked at first.
-    return len(text) <= 40 * MAX_TOKENS and len(_tokenizer().encode(text)) <= MAX_TOKENS
+    return len(text) <= MAX_CHARACTERS and len(_tokens(text)) <= MAX_TOKENS
 
 
-def check_prompt(text: str) -> None:
-    """Refuse what the tokenizer would cut short without a word."""
+def check_prompt(text: str, name: str = "prompt") -> None:
+    """Refuse what CLIP would misread, or cut short, without a word."""
+    start = _tokenizer().clean_fn(text[:MAX_CHARACTERS])
+    if foreign := NOT_LATIN.search(start):
+        raise InputError(f"CLIP cannot read {foreign[0][:20]!r}: write the {name} in English")
     if not fits(text):
         raise InputError(
-            f"the prompt ({len(text)} characters) is longer than the {MAX_TOKENS} tokens that CLIP "
+            f"the {name} ({len(text)} characters) is longer than the {MAX_TOKENS} tokens that CLIP "
             "reads, which is about 60 English words: shorten it"
         )
+    if choices := CHOICES.search(text):
+        raise InputError(
+            f"the {name} holds the choices {choices[0]}, which only ComfyUI's editor picks from, "
+            "in a node's own text box: give one of them"
+        )
+    for words, weight in spans_of(text):
+        if abs(weight) > MAX_EMPHASIS:
+            raise InputError(
+                f"the {name} gives {words.strip()!r} a weight of {weight:g}, and the range is "
+                f"-{MAX_EMPHASIS} to {MAX_EMPHASIS}. Write plain brackets as \\( and \\)"
+            )
 
 
 def same_prompt(first: str, second: str) -> bool:
-    """Whether CLIP reads both alike. It ignores case and spacing."""
-    return _tokenizer().encode(first) == _tokenizer().encode(second)
+    """Whether both have the same words, in whatever case, spacing and weights."""
+    return _tokens(first) == _tokens(second)
 
 
 def load_clip(

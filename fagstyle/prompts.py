@@ -16,11 +16,18 @@ STRAY_TEMPLATES = ("a face, {}", "an eye, {}", "lips, {}", "written words, {}")
 HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a background, {}")
 
 
-def check_prompts(prompt: str, source_prompt: str = SOURCE_PROMPT, negative: str = "") -> None:
-    """Needs no weights, so callers can refuse a prompt before anything is downloaded."""
+def check_prompts(
+    prompt: str | None = None, source_prompt: str = SOURCE_PROMPT, negative: str = ""
+) -> None:
+    """Needs no weights, so callers can refuse a prompt before anything is downloaded.
+
+    A `prompt` of None is one that is not known yet.
+    """
+    check_prompt(source_prompt, "source prompt")
+    check_prompt(negative, "negative prompt")
+    if prompt is None:
+        return
     check_prompt(prompt)
-    check_prompt(source_prompt)
-    check_prompt(negative)
     if same_prompt(prompt, ""):
         raise InputError("the prompt is empty: name a style, such as 'a watercolor painting'")
     if same_prompt(prompt, source_prompt):

@@ -43,7 +43,7 @@ def test_a_batch_in_parts_has_the_same_gradient(clip, float32, monkeypatch):
     torch.testing.assert_close(gradient(), whole)
 
 
-@pytest.mark.parametrize("prompt", ["oil " * 76, "油絵" * 40, "x" * 10**6], ids=len)
+@pytest.mark.parametrize("prompt", ["oil " * 76, "é" * 200, "x" * 10**6], ids=len)
 def test_a_long_prompt_is_refused_and_not_cut(clip, prompt):
     with pytest.raises(InputError, match="75 tokens"):
         clip.embed_texts([prompt])
