@@ -51,6 +51,11 @@ class Guidance:
             for loss in self.in_order()
         ]
         if not any(loss.pulls for loss, _ in placed):
+            if all(loss.needs_source for loss in self.losses):
+                raise InputError(
+                    "the guidance has no style, so it would return the photo: wire a FAGS Style "
+                    "Loss or a Reference Style Loss into the chain"
+                )
             return [(self, None, 1.0)]
         groups = grouped((loss, region) for loss, region in placed if loss.style_weight)
         if not groups:

@@ -15,6 +15,10 @@ MODES = ("auto", *TUNINGS)
 MAX_STRENGTH = 3.0
 MIN_STEPS, MAX_STEPS = 2, 400
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
+NEEDS_ADM = (
+    "mode paper redraws the picture from noise, which the built-in prior cannot do: set mode to "
+    "auto, or wire Load Style Prior with an ADM file to prior (in the command, --prior FILE)"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Sampling:
             raise InputError(f"mode must be one of {', '.join(MODES)}, not {self.mode!r}")
 
     def mode_for(self, prior: Prior) -> str:
+        if self.mode == "paper" != prior.default_mode:
+            raise InputError(NEEDS_ADM)
         return prior.default_mode if self.mode == "auto" else self.mode
 
     def sizes(

@@ -60,7 +60,9 @@ def test_likeness_is_an_amount_and_its_mask_acts_where_it_is_white(run, method):
 
 
 @pytest.mark.parametrize("mode", ["anchored", "paper"])
-def test_likeness_scales_both_samplers_step(prior, mode):
+def test_likeness_scales_both_samplers_step(prior, mode, monkeypatch):
+    monkeypatch.setattr(prior, "default_mode", mode)
+
     def redder(likeness):
         sampling = Sampling(steps=3, mode=mode, working_size=64)
         pull = Guidance((Formula("redder", lambda x: (x[:, 2] - x[:, 0]).sum() / 4),))

@@ -5,12 +5,13 @@ import numpy as np
 import pytest
 import torch
 from support.adm import TINY, generated_weights
-from support.losses import REDDER, restyle
+from support.losses import REDDER, Formula, restyle
 from support.pictures import difference, noise, photo
 
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.guidance import Guidance, text_guidance
 from geodesic_style.fagstyle.losses.content import ContentLoss
+from geodesic_style.fagstyle.losses.self_correlation import SelfCorrelationLoss
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.fagstyle.windows import Surface, Windows
@@ -64,9 +65,20 @@ def test_strength_0_is_the_input_and_more_goes_steadily_further(styled, prior):
     assert all(further > 1.2 * nearer for nearer, further in pairwise(distances))
 
 
-def test_no_guidance_means_no_change(prior):
-    picture = photo(64, 80)
-    assert (run(picture, Guidance(), prior, steps=5) - picture).abs().max() < 1e-5
+def test_no_gradient_means_no_change(prior):
+    picture, flat = photo(64, 80), Guidance((Formula("flat", lambda x: 0 * x.sum()),))
+    assert (run(picture, flat, prior, steps=5) - picture).abs().max() < 1e-5
+
+
+@pytest.mark.parametrize("losses", [(), (SelfCorrelationLoss(), ContentLoss(None, vgg_weight=0))])
+def test_a_chain_without_a_style_is_refused(prior, losses):
+    with pytest.raises(InputError, match="wire a FAGS Style Loss"):
+        run(photo(64, 64), Guidance(losses), prior)
+
+
+def test_paper_mode_is_refused_with_the_built_in_prior(styled, prior):
+    with pytest.raises(InputError, match="wire Load Style Prior with an ADM"):
+        run(photo(64, 64), styled, prior, mode="paper")
 
 
 def test_one_seed_gives_one_picture_alone_or_in_a_batch_and_leaves_global_state(styled, prior):

@@ -37,7 +37,8 @@ def job(number):
     kind = number % 10
     if kind in (0, 1, 2):
         graph = small_text_graph(seed=number, steps=400 if kind == 2 else 2)
-        inputs_of(graph, "GeoStyleFAGSLoss")["prompt"] = "word " * 99 if kind == 1 else "Mosaic"
+        if kind == 1:
+            del inputs_of(graph, "GeoStylePreShapeLoss")["guidance"]  # and with it the style
     else:
         graph = small_image_graph("image_refined" if kind in (3, 4) else "image_quick")
         if kind in (3, 4):
