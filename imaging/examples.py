@@ -7,10 +7,8 @@ from torch import Tensor
 
 from .files import read_picture
 
-EXAMPLES = {
-    path.stem: path
-    for path in sorted((Path(__file__).parents[1] / "assets/examples").glob("*.jpg"))
-}
+FOLDER = Path(__file__).parents[1] / "assets/examples"
+EXAMPLES = {path.stem: path for path in sorted(FOLDER.glob("*.jpg"))}
 CLIP = "rocket-pan"
 FRAMES, SHIFT = 12, 6
 

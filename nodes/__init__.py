@@ -2,10 +2,24 @@
 
 from comfy_api.latest import ComfyExtension, io
 
-from . import checkpoints, controls, loaders, losses, metrics, references, samplers, windows
+from . import (
+    checkpoints,
+    controls,
+    faces,
+    loaders,
+    losses,
+    metrics,
+    pictures,
+    references,
+    samplers,
+    windows,
+)
 
 
 class GeodesicStyleExtension(ComfyExtension):
+    async def on_load(self) -> None:
+        pictures.offer_examples()
+
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
             samplers.TextStyleTransfer,
@@ -23,6 +37,8 @@ class GeodesicStyleExtension(ComfyExtension):
             losses.ReferenceLossNode,
             checkpoints.ApplyGuidance,
             metrics.StyleMetrics,
-            loaders.ExamplePicture,
+            faces.FindFaces,
+            pictures.LoadPicture,
+            pictures.ExamplePicture,
             *loaders.LOADERS,
         ]

@@ -24,7 +24,7 @@ from ..runtime.errors import InputError
 from ..runtime.gradients import differentiable
 from . import models
 from .decoder import Decoder
-from .sockets import CATEGORY, CONTROLS, GUIDANCE, fixed_seed_input, from_image
+from .sockets import CATEGORY, CONTROLS, GUIDANCE, aliases, fixed_seed_input, from_image
 
 log = logging.getLogger(__name__)
 
@@ -125,6 +125,7 @@ class ApplyGuidance(io.ComfyNode):
             display_name="Apply FAGS Guidance",
             category=CATEGORY,
             description="Steer any image model with a guidance chain, in the stock KSampler.",
+            search_aliases=aliases("restyle with a checkpoint", "steer"),
             is_experimental=True,
             inputs=[
                 io.Model.Input("model", tooltip="Any image model, with or without other patches."),
@@ -136,19 +137,20 @@ class ApplyGuidance(io.ComfyNode):
                     min=0,
                     max=MAX_STRENGTH,
                     step=0.05,
-                    tooltip="How hard each step is steered. 0 leaves the model as it is.",
+                    tooltip="Higher shows more of the style. 0 leaves the model as it is.",
                 ),
                 share(
-                    "start", 0.1, "Where on the noise schedule steering begins; 0 is pure noise."
+                    "start", 0.1, "Higher begins later, and leaves more of the layout to the model."
                 ),
-                share("end", 0.9, "Where it ends. The steps after it let the model tidy up."),
+                share(
+                    "end", 0.9, "Higher steers the fine detail too; lower lets the model tidy up."
+                ),
                 io.Image.Input(
                     "source",
                     optional=True,
-                    tooltip="The picture whose structure is held. Without it, only the match, "
-                    "negative and reference terms act.",
+                    tooltip="The photo whose shapes are kept. Without it, only the style acts.",
                 ),
-                fixed_seed_input("Another seed places the losses' windows differently."),
+                fixed_seed_input("Another seed places the strokes differently."),
                 CONTROLS.Input(
                     "controls",
                     optional=True,

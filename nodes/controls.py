@@ -1,14 +1,19 @@
 """The node whose one wire sets every stylizing node."""
 
+import math
 import re
 from typing import Any
 
+import torch
 from comfy_api.latest import io
 from torch import Tensor
 
 from ..imaging.controls import FRAMES, MAX_KEY_EVERY, MAX_STROKE, MIN_STROKE, Controls
+from ..imaging.counts import frame_count
+from ..imaging.masks import PLACEHOLDER, as_masks
+from ..imaging.sizes import resize, size_of
 from ..runtime.errors import InputError
-from .sockets import CATEGORY, CONTROLS, RARE, amount, from_image
+from .sockets import CATEGORY, CONTROLS, RARE, aliases, amount, from_image
 
 
 class StyleControls(io.ComfyNode):
@@ -19,15 +24,16 @@ class StyleControls(io.ComfyNode):
             display_name="Style Controls",
             category=CATEGORY,
             description="Colour, strokes, video, mask and likeness, for every node that stylizes.",
+            search_aliases=aliases(
+                "brush size", "protect", "keep colors", "likeness", "restyle video"
+            ),
             inputs=[
-                amount(
-                    "keep_colours", 0, 1, "1 keeps the photo's colours; 0 takes the style's.", 0
-                ),
+                amount("keep_colours", 0, 1, "Higher keeps more of the photo's own colours.", 0),
                 amount(
                     "stroke_size",
                     MIN_STROKE,
                     MAX_STROKE,
-                    "Relative to the picture, at any resolution. Smaller strokes take longer.",
+                    "Higher paints with a broader brush, and is faster.",
                 ),
                 io.Combo.Input(
                     "frames",
@@ -70,7 +76,7 @@ class StyleControls(io.ComfyNode):
                     default=0,
                     min=0,
                     max=MAX_KEY_EVERY,
-                    tooltip="In a sequence, paint every so many frames. 0 goes by the motion.",
+                    tooltip="Higher paints fewer frames afresh, and is faster. 0 goes by motion.",
                     **RARE,
                 ),
                 io.Image.Input(
@@ -84,16 +90,40 @@ class StyleControls(io.ComfyNode):
                     tooltip="The frame that each of keyframes is, counted from 0: such as 0, 24.",
                     **RARE,
                 ),
+                io.Mask.Input(
+                    "protect",
+                    optional=True,
+                    tooltip="White keeps its exact pixels: wire what you paint in the mask editor.",
+                ),
             ],
             outputs=[CONTROLS.Output(display_name="controls")],
         )
 
     @classmethod
     def execute(
-        cls, keyframes: Tensor | None = None, key_numbers: str = "0", **settings: Any
+        cls,
+        mask: Tensor | None = None,
+        protect: Tensor | None = None,
+        keyframes: Tensor | None = None,
+        key_numbers: str = "0",
+        **settings: Any,
     ) -> io.NodeOutput:
         keys = {} if keyframes is None else _numbered(from_image(keyframes), key_numbers)
-        return io.NodeOutput(Controls(keyframes=keys, **settings))
+        return io.NodeOutput(Controls(mask=_without(mask, protect), keyframes=keys, **settings))
+
+
+def _without(mask: Tensor | None, protect: Tensor | None) -> Tensor | None:
+    """What is left of `mask`, at the larger one's size."""
+    mask, protect = as_masks(mask), as_masks(protect)
+    if protect is None or not protect.any():
+        return mask
+    if mask is None or (size_of(mask) == PLACEHOLDER and not mask.any()):
+        mask = torch.ones(1, 1, 1, 1)
+    frame_count([("masks", mask), ("protect masks", protect)])
+    size = max(size_of(mask), size_of(protect), key=math.prod)
+    mask, protect = (resize(x.float().cpu(), size, "bilinear").clamp(0, 1) for x in (mask, protect))
+    left = mask * (1 - protect)
+    return left if left.any() else left[..., :1, :1]  # which cannot be taken for the placeholder
 
 
 def _numbered(pictures: Tensor, numbers: str) -> dict[int, Tensor]:

@@ -1,4 +1,4 @@
-"""Nodes that bring in a model or an example picture."""
+"""Nodes that bring in a model."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +7,8 @@ from comfy_api.latest import io
 
 from ..backbones import clip, dino, vgg
 from ..fagstyle import priors
-from ..imaging import examples
 from . import models
-from .sockets import CATEGORY, CLIP, DINO, PRIOR, SCIN, VGG, to_image
+from .sockets import CATEGORY, CLIP, DINO, PRIOR, SCIN, VGG, aliases
 
 
 def _loader(
@@ -32,6 +31,7 @@ def _loader(
                 display_name=title,
                 category=CATEGORY,
                 description=description,
+                search_aliases=aliases(),
                 inputs=[name],
                 outputs=[output],
             )
@@ -66,7 +66,7 @@ LOADERS = [
     _loader(
         "VGG",
         "Load Style VGG",
-        "The network whose features the losses and Style Refine compare.",
+        "The network that compares textures and small shapes.",
         list(vgg.MODELS),
         "Each is downloaded once (59 or 80 MB). Files come from models/geodesic_style.",
         VGG.Output(display_name="vgg"),
@@ -100,26 +100,3 @@ LOADERS = [
         models.get_scin,
     ),
 ]
-
-
-class ExamplePicture(io.ComfyNode):
-    @classmethod
-    def define_schema(cls) -> io.Schema:
-        return io.Schema(
-            node_id="GeoStyleExample",
-            display_name="Example Picture",
-            category=CATEGORY,
-            description="A shipped picture, so that a workflow runs as opened. Swap in Load Image.",
-            inputs=[
-                io.Combo.Input(
-                    "name",
-                    options=[*examples.EXAMPLES, examples.CLIP],
-                    tooltip="A photo, a painting, or a short video.",
-                )
-            ],
-            outputs=[io.Image.Output()],
-        )
-
-    @classmethod
-    def execute(cls, name: str) -> io.NodeOutput:
-        return io.NodeOutput(to_image(examples.example(name)))

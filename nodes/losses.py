@@ -17,20 +17,23 @@ from ..fagstyle.prompts import SOURCE_PROMPT, check_prompts
 from ..fagstyle.windows import Windows
 from ..imaging.references import Style
 from . import models, sockets
-from .sockets import CATEGORY, GUIDANCE, WINDOWS
+from .sockets import CATEGORY, GUIDANCE, WINDOWS, aliases, verdict
 
 
 def _weight(name: str, meaning: str) -> io.Input:
-    return sockets.amount(name, 0, MAX_WEIGHT, f"{meaning} 1 is the tuned weight and 0 is off.")
+    return sockets.amount(name, 0, MAX_WEIGHT, f"{meaning} 1 is usual, and 0 is off.")
 
 
-def _schema(node_id: str, loss: type[Loss], description: str, inputs: list[io.Input]) -> io.Schema:
+def _schema(
+    node_id: str, loss: type[Loss], description: str, inputs: list[io.Input], *words: str
+) -> io.Schema:
     chain = GUIDANCE.Input("guidance", optional=True, tooltip="Other losses, in any order.")
     return io.Schema(
         node_id=node_id,
         display_name=loss.title,
         category=CATEGORY,
         description=description,
+        search_aliases=aliases(*words),
         inputs=[chain, *inputs],
         outputs=[GUIDANCE.Output(display_name="guidance")],
     )
@@ -46,16 +49,43 @@ class FAGSLoss(io.ComfyNode):
                 "source_prompt",
                 default=SOURCE_PROMPT,
                 advanced=True,
-                tooltip="What the picture is now. The style is the way from this to the prompt.",
+                tooltip="What the picture is now. Change it if that is no photo.",
             ),
-            _weight("match", "How much each window should look like the prompt."),
-            _weight("direction", "How much each window should change as the prompts differ."),
-            sockets.amount("palette", 0, 1, "How far to start from the prompt's colours."),
+            _weight("match", "Higher makes every part look more like the prompt."),
+            _weight(
+                "direction",
+                "Higher changes the medium more, and keeps stray faces and lettering out.",
+            ),
+            sockets.amount(
+                "palette",
+                0,
+                1,
+                "Higher takes more of the prompt's colours; 0 starts from the photo's.",
+            ),
             sockets.clip_input(),
             sockets.region_input("Where this style applies."),
             sockets.negative_input(),
         ]
-        return _schema("GeoStyleFAGSLoss", StyleLoss, "Pull the picture towards a style.", inputs)
+        return _schema(
+            "GeoStyleFAGSLoss",
+            StyleLoss,
+            "Pull the picture towards a style.",
+            inputs,
+            "prompt",
+            "mix prompts",
+        )
+
+    @classmethod
+    def validate_inputs(
+        cls,
+        prompt: str | None = None,
+        source_prompt: str | None = None,
+        negative: str | None = None,
+    ) -> bool | str:
+        """A source prompt that comes by wire may be anything, so it must equal no prompt."""
+        return verdict(
+            check_prompts, prompt=prompt, source_prompt=source_prompt or "", negative=negative
+        )
 
     @classmethod
     def execute(
@@ -81,7 +111,7 @@ class PreShapeLoss(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         inputs = [
-            _weight("weight", "How firmly the layout is held."),
+            _weight("weight", "Higher keeps the photo's shapes clearer under the paint."),
             io.Combo.Input(
                 "detail",
                 options=list(DETAILS),
@@ -90,8 +120,10 @@ class PreShapeLoss(io.ComfyNode):
             ),
             sockets.region_input("Where the layout is held."),
         ]
-        description = "Keep places that are alike in the source alike in the result."
-        return _schema("GeoStylePreShapeLoss", SelfCorrelationLoss, description, inputs)
+        description = "Hold the photo's layout, and leave colour and texture free."
+        return _schema(
+            "GeoStylePreShapeLoss", SelfCorrelationLoss, description, inputs, "keep layout"
+        )
 
     @classmethod
     def execute(
@@ -104,14 +136,14 @@ class ContentLossNode(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         inputs = [
-            _weight("zecon_weight", "Keeps each place recognisable as itself."),
-            _weight("vgg_weight", "Keeps edges and small shapes."),
-            _weight("pixel_weight", "Keeps tones and colours."),
+            _weight("zecon_weight", "Higher keeps each thing more recognisable."),
+            _weight("vgg_weight", "Higher keeps more edges and small shapes."),
+            _weight("pixel_weight", "Higher keeps more of the photo's tones and colours."),
             sockets.vgg_input(),
             sockets.region_input("Where the source is held."),
         ]
         description = "Keep the result close to the source."
-        return _schema("GeoStyleContentLoss", ContentLoss, description, inputs)
+        return _schema("GeoStyleContentLoss", ContentLoss, description, inputs, "keep detail")
 
     @classmethod
     def execute(
@@ -128,10 +160,12 @@ class ContentLossNode(io.ComfyNode):
 class ReferenceLossNode(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        weight = _weight("weight", "How much the picture should look like the painting.")
+        weight = _weight("weight", "Higher shows more of the painting's colours and marks.")
         inputs = [sockets.style_input(), weight, sockets.vgg_input()]
         description = "Pull the picture towards a painting, together with words or alone."
-        return _schema("GeoStyleReferenceLoss", ReferenceLoss, description, inputs)
+        return _schema(
+            "GeoStyleReferenceLoss", ReferenceLoss, description, inputs, "painting", "mix"
+        )
 
     @classmethod
     def execute(

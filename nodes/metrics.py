@@ -6,13 +6,13 @@ from comfy_api.latest import io, ui
 from torch import Tensor
 
 from ..backbones import clip as clip_models
-from ..backbones.clip import Clip
+from ..backbones.clip import Clip, check_prompt
 from ..backbones.vgg import Vgg
 from ..evaluation.metrics import JUDGE, as_lines, mean_scores, score
 from ..imaging.plots import card
 from . import models, sockets
 from .progress import host_progress
-from .sockets import CATEGORY, from_image, to_image
+from .sockets import CATEGORY, aliases, from_image, to_image, verdict
 
 
 class StyleMetrics(io.ComfyNode):
@@ -23,17 +23,30 @@ class StyleMetrics(io.ComfyNode):
             display_name="Style Metrics",
             category=CATEGORY,
             description="Score a result against its photo, and its prompt or painting.",
+            search_aliases=aliases("score", "compare", "SSIM"),
             is_output_node=True,
             inputs=[
                 io.Image.Input("result", tooltip="The restyled picture."),
-                io.Image.Input("original", tooltip="The photo. It gives PSNR and SSIM."),
-                io.String.Input("prompt", default="", tooltip="If given, adds CLIP-I and CLIP-P."),
-                io.Image.Input("style", optional=True, tooltip="A painting; adds CF, GE and LP."),
+                io.Image.Input("original", tooltip="The photo, to score how much of it is left."),
+                io.String.Input(
+                    "prompt",
+                    default="",
+                    tooltip="If given, scores how well the result fits these words.",
+                ),
+                io.Image.Input(
+                    "style",
+                    optional=True,
+                    tooltip="A painting, to score how near the result comes to it.",
+                ),
                 sockets.clip_input(JUDGE),
                 sockets.vgg_input(),
             ],
             outputs=[io.String.Output(display_name="scores", tooltip="JSON, for each frame.")],
         )
+
+    @classmethod
+    def validate_inputs(cls, prompt: str | None = None) -> bool | str:
+        return verdict(check_prompt, text=prompt or "")
 
     @classmethod
     def execute(
@@ -45,10 +58,13 @@ class StyleMetrics(io.ComfyNode):
         clip: Clip | None = None,
         vgg: Vgg | None = None,
     ) -> io.NodeOutput:
+        check_prompt(prompt)
         words = (prompt, clip or models.get_clip(JUDGE)) if prompt.strip() else None
         pictures = None if style is None else (from_image(style), vgg or models.get_vgg())
         judges = [each[1] for each in (words, pictures) if each]
         models.bring_to_device(judges, clip_models.WORKING_MEMORY)
-        rows = score(from_image(result), from_image(original), words, pictures, host_progress())
+        rows = score(
+            from_image(result), from_image(original), words, pictures, host_progress(previews=False)
+        )
         shown = ui.PreviewImage(to_image(card(as_lines(mean_scores(rows)))), cls=cls)
         return io.NodeOutput(json.dumps(rows), ui=shown.as_dict() | {"scores": rows})

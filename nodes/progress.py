@@ -12,13 +12,14 @@ from ..runtime.progress import Downloading, Progress
 PREVIEW_SIDE = 512
 
 
-def host_progress() -> Progress:
+def host_progress(previews: bool = True) -> Progress:
+    """A node that shows a picture of its own wants no `previews`, which would cover it."""
     bar = comfy.utils.ProgressBar(1)
 
     def progress(done: int, total: int, preview: Tensor) -> None:
         comfy.model_management.throw_exception_if_processing_interrupted()
         shown = None
-        if args.preview_method != LatentPreviewMethod.NoPreviews:
+        if previews and args.preview_method != LatentPreviewMethod.NoPreviews:
             size = scaled(size_of(preview), min(1, PREVIEW_SIDE / max(size_of(preview))))
             shown = "JPEG", to_pil(resize(preview, size)), PREVIEW_SIDE
         bar.update_absolute(done, total, shown)

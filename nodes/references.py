@@ -15,7 +15,10 @@ from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT, refiner
 from ..scin_transfer.stylize import MAX_STRENGTH
 from . import models, sockets
 from .running import run
-from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, amount, as_style, from_image
+from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, aliases, amount, as_style, from_image
+
+EFFORT = "Higher gives fuller brushwork, and takes longer."
+CONTENT = "Higher keeps more of the photo's detail; lower paints more freely."
 
 
 def _match_seed_and_dino() -> list[io.Input]:
@@ -35,11 +38,12 @@ class StyleReference(io.ComfyNode):
             display_name="Style Reference",
             category=CATEGORY,
             description="A painting as a style. Chain several to mix them, or to fill regions.",
+            search_aliases=aliases("painting", "mix styles", "blend", "region"),
             inputs=[
                 io.Image.Input("picture", tooltip="Any size. Transparent parts are ignored."),
-                amount("weight", 0, MAX_WEIGHT, "Its share, against the other references'."),
+                amount("weight", 0, MAX_WEIGHT, "Higher shows more of this painting in a mix."),
                 amount(
-                    "scale", MIN_SCALE, MAX_SCALE, "How large this painting's strokes come out."
+                    "scale", MIN_SCALE, MAX_SCALE, "Higher makes this painting's strokes larger."
                 ),
                 sockets.region_input("Where this reference applies."),
                 STYLE.Input("style", optional=True, tooltip="Other references, in any order."),
@@ -59,12 +63,19 @@ class SCINStylizer(io.ComfyNode):
             node_id="GeoStyleSCINStylizer",
             display_name="SCIN Transformer Stylizer",
             category=CATEGORY,
-            description="Restyle a picture from a painting, in one pass of a network.",
-            search_aliases=["style transfer", "reference", "AdaIN"],
+            description="Restyle a picture from a painting: in seconds, or with its brushwork.",
+            search_aliases=aliases(
+                "style transfer", "restyle", "painting", "brush strokes", "reference", "AdaIN"
+            ),
             inputs=[
                 sockets.image_input(),
                 sockets.style_input(),
-                amount("strength", 0, MAX_STRENGTH, "How far to go. 0 returns the input."),
+                amount(
+                    "strength",
+                    0,
+                    MAX_STRENGTH,
+                    "Higher looks more like the painting. 0 returns the photo.",
+                ),
                 SCIN.Input("model", optional=True, tooltip="Unwired: the starter, which ships."),
                 sockets.controls_input(),
                 io.Boolean.Input(
@@ -73,10 +84,8 @@ class SCINStylizer(io.ComfyNode):
                     optional=True,
                     tooltip="Go on to the painter's own strokes. Much slower.",
                 ),
-                amount("effort", 0, MAX_EFFORT, "With refine: scales its time.", **RARE),
-                amount(
-                    "content", 0, MAX_CONTENT, "With refine: how much of the photo to keep.", **RARE
-                ),
+                amount("effort", 0, MAX_EFFORT, f"With refine. {EFFORT}", **RARE),
+                amount("content", 0, MAX_CONTENT, f"With refine. {CONTENT}", **RARE),
                 VGG.Input(
                     "vgg", optional=True, tooltip="Unwired: the one the model was trained with."
                 ),
@@ -111,12 +120,13 @@ class StyleRefine(io.ComfyNode):
             display_name="Style Refine",
             category=CATEGORY,
             description="Work a stylized draft up into a painting, with the painter's own strokes.",
+            search_aliases=aliases("brush strokes", "brushwork", "painting"),
             inputs=[
                 io.Image.Input("draft", tooltip="From the SCIN Transformer Stylizer."),
                 io.Image.Input("original", tooltip="The photo that the draft was made from."),
                 sockets.style_input(),
-                amount("effort", 0, MAX_EFFORT, "Scales the time. 0 returns the draft."),
-                amount("content", 0, MAX_CONTENT, "How much of the photo to keep."),
+                amount("effort", 0, MAX_EFFORT, f"{EFFORT} 0 returns the draft."),
+                amount("content", 0, MAX_CONTENT, CONTENT),
                 sockets.vgg_input(),
                 sockets.controls_input(),
                 *_match_seed_and_dino(),

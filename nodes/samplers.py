@@ -21,12 +21,17 @@ from ..imaging.plots import line_panels
 from ..runtime.seeds import MAX_SEED
 from . import models, sockets
 from .running import run
-from .sockets import CATEGORY, GUIDANCE, amount, to_image
+from .sockets import CATEGORY, GUIDANCE, aliases, amount, to_image, verdict
 
 
 def _strength_and_seed() -> list[io.Input]:
     return [
-        amount("strength", 0, limits.MAX_STRENGTH, "How hard the style presses. 0 is the input."),
+        amount(
+            "strength",
+            0,
+            limits.MAX_STRENGTH,
+            "Higher gives bolder strokes, and less of the photo. 0 returns the photo.",
+        ),
         io.Int.Input(
             "seed",
             default=Sampling.seed,
@@ -46,7 +51,9 @@ class TextStyleTransfer(io.ComfyNode):
             display_name="Text Style Transfer",
             category=CATEGORY,
             description="Restyle a picture from a few words. Everything stays where it was.",
-            search_aliases=["FAGStyle", "restyle", "CLIP guidance"],
+            search_aliases=aliases(
+                "restyle", "painting from words", "brush", "prompt", "FAGStyle", "CLIP guidance"
+            ),
             inputs=[
                 sockets.image_input(),
                 sockets.prompt_input(),
@@ -66,6 +73,10 @@ class TextStyleTransfer(io.ComfyNode):
             ],
             outputs=[io.Image.Output()],
         )
+
+    @classmethod
+    def validate_inputs(cls, prompt: str | None = None, negative: str | None = None) -> bool | str:
+        return verdict(check_prompts, prompt=prompt, negative=negative)
 
     @classmethod
     def execute(
@@ -98,6 +109,7 @@ class GuidedSampler(io.ComfyNode):
             display_name="Guided DDPM Sampler",
             category=CATEGORY,
             description="Restyle a picture under a chain of losses.",
+            search_aliases=aliases("restyle", "FAGStyle"),
             inputs=[
                 sockets.image_input(),
                 GUIDANCE.Input("guidance", tooltip="The end of a chain of loss nodes."),
@@ -113,7 +125,8 @@ class GuidedSampler(io.ComfyNode):
                     "mode",
                     options=list(limits.MODES),
                     advanced=True,
-                    tooltip="Auto is paper for an ADM prior, and anchored for the built-in one.",
+                    tooltip="Anchored paints over the photo. Paper redraws it, and needs an ADM "
+                    "file wired to prior. Auto picks what suits the prior.",
                 ),
                 io.Int.Input(
                     "working_size",
@@ -122,8 +135,8 @@ class GuidedSampler(io.ComfyNode):
                     max=limits.MAX_WORKING_SIZE,
                     step=64,
                     advanced=True,
-                    tooltip="Draw at the area of a square of this side, and no finer. 0 draws at "
-                    "the picture's full size, or at 256 px with an ADM prior.",
+                    tooltip="Higher gives finer strokes, and takes longer. 0 paints at the "
+                    "picture's full size, or at 256 px with an ADM prior.",
                 ),
                 sockets.prior_input(),
                 sockets.controls_input(),
@@ -131,9 +144,14 @@ class GuidedSampler(io.ComfyNode):
             ],
             outputs=[
                 io.Image.Output(),
-                io.Image.Output(display_name="losses", tooltip="Each term by step, first frame."),
+                io.Image.Output(display_name="losses", tooltip="A chart of each loss by step."),
             ],
         )
+
+    @classmethod
+    def validate_inputs(cls, mode: str | None = None, prior: str | None = "unwired") -> bool | str:
+        """A wired `prior` is None here, and is checked when the node runs."""
+        return limits.NEEDS_ADM if mode == "paper" and prior else verdict(Sampling, mode=mode)
 
     @classmethod
     def execute(

@@ -1,5 +1,6 @@
 """The pack's socket types, and the conversions at its border."""
 
+from collections.abc import Callable
 from typing import Any
 
 import comfy.model_management
@@ -8,6 +9,7 @@ from torch import Tensor
 
 from ..backbones import clip
 from ..imaging.references import Reference, Style
+from ..runtime.errors import InputError
 from ..runtime.seeds import MAX_SEED
 
 CATEGORY = "Geodesic Style"
@@ -36,6 +38,20 @@ def as_style(style: Style | Tensor) -> Style:
     return [Reference(from_image(style))] if isinstance(style, Tensor) else style
 
 
+def aliases(*words: str) -> list[str]:
+    """The editor's search reads these and a node's name, but not its category."""
+    return [*words, "geodesic style"]
+
+
+def verdict(check: Callable[..., object], **inputs: Any) -> bool | str:
+    """For `validate_inputs`. An input that comes by wire is None then, and waits for the run."""
+    try:
+        check(**{name: value for name, value in inputs.items() if value is not None})
+    except InputError as error:
+        return str(error)
+    return True
+
+
 def amount(
     name: str, least: float, most: float, tooltip: str, default: float = 1.0, **more: Any
 ) -> io.Input:
@@ -59,7 +75,7 @@ def fixed_seed_input(tooltip: str) -> io.Input:
 
 
 def image_input() -> io.Input:
-    return io.Image.Input("image", tooltip="Any size and shape. The result has the same.")
+    return io.Image.Input("image", tooltip="The photo, in any size. The result lines up with it.")
 
 
 def style_input() -> io.Input:
@@ -78,7 +94,9 @@ def region_input(meaning: str) -> io.Input:
 
 def negative_input() -> io.Input:
     tooltip = "A look to stay away from, such as 'blurry'. It may be empty."
-    return io.String.Input("negative", default="", optional=True, tooltip=tooltip)
+    return io.String.Input(
+        "negative", default="", optional=True, dynamic_prompts=True, tooltip=tooltip
+    )
 
 
 def vgg_input() -> io.Input:
@@ -94,7 +112,7 @@ def clip_input(default: str = clip.DEFAULT) -> io.Input:
 
 
 def prior_input() -> io.Input:
-    return PRIOR.Input("prior", optional=True, tooltip="Unwired: the built-in prior.")
+    return PRIOR.Input("prior", optional=True, tooltip="From Load Style Prior. Unwired: built-in.")
 
 
 def prompt_input() -> io.Input:
@@ -102,5 +120,7 @@ def prompt_input() -> io.Input:
         "prompt",
         default="a watercolor painting",
         multiline=True,
-        tooltip="The style, in a few English words. Name a medium or a manner, not the subject.",
+        dynamic_prompts=True,
+        tooltip="The style, in a few English words: a medium or a manner, not the subject. "
+        "(gouache:1.4) stresses a word, and {oil|ink} picks one for each run.",
     )

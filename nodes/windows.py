@@ -10,7 +10,7 @@ from ..backbones.clip import WORKING_MEMORY, Clip
 from ..fagstyle.inspection import show_surface, show_windows
 from ..fagstyle.windows import MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES, Surface, Windows
 from . import models
-from .sockets import CATEGORY, WINDOWS, clip_input, from_image, to_image
+from .sockets import CATEGORY, WINDOWS, aliases, clip_input, from_image, to_image
 
 
 class SWCCrop(io.ComfyNode):
@@ -21,28 +21,31 @@ class SWCCrop(io.ComfyNode):
             display_name="SWC Crop",
             category=CATEGORY,
             description="Sliding window crop: the squares of the picture that CLIP looks at.",
+            search_aliases=aliases("windows", "sliding window crop"),
             inputs=[
                 io.Int.Input(
                     "across",
                     default=Windows.across,
                     min=1,
                     max=MAX_ACROSS,
-                    tooltip="Windows across the short side. Fewer windows draw larger strokes.",
+                    tooltip="Higher gives smaller strokes: so many squares span the picture.",
                 ),
                 io.Int.Input(
                     "per_step",
                     default=Windows.per_step,
                     min=1,
                     max=MAX_PER_STEP,
-                    tooltip="Windows looked at in each step. More is slower and more even.",
+                    tooltip="Higher spreads the style more evenly, and takes longer.",
                 ),
                 io.Combo.Input(
                     "placement",
                     options=["sliding", "random"],
                     advanced=True,
-                    tooltip="Sliding windows cover every pixel. Random ones are for comparison.",
+                    tooltip="Sliding reaches every part. Random may leave some less painted.",
                 ),
-                io.Image.Input("image", optional=True, tooltip="Only for the patches and overlay."),
+                io.Image.Input(
+                    "image", optional=True, tooltip="Wire the photo to see the squares on it."
+                ),
             ],
             outputs=[
                 WINDOWS.Output(display_name="windows"),
@@ -70,6 +73,7 @@ class GeodesicAugmenter(io.ComfyNode):
             display_name="Geodesic Surface Augmenter",
             category=CATEGORY,
             description="Also judge blends of the windows, which ties them to one style.",
+            search_aliases=aliases(),
             inputs=[
                 WINDOWS.Input("windows", tooltip="From SWC Crop."),
                 io.Int.Input(
@@ -77,7 +81,7 @@ class GeodesicAugmenter(io.ComfyNode):
                     default=Surface.samples,
                     min=1,
                     max=MAX_SAMPLES,
-                    tooltip="Blends drawn in each step. They cost no CLIP pass.",
+                    tooltip="Higher evens the style out a little, and takes no longer.",
                 ),
                 io.Float.Input(
                     "concentration",
@@ -85,7 +89,7 @@ class GeodesicAugmenter(io.ComfyNode):
                     min=0.01,
                     max=100,
                     step=0.01,
-                    tooltip="Low blends a few windows at a time; high blends all nearly equally.",
+                    tooltip="Higher styles the picture more as a whole. The difference is slight.",
                 ),
             ],
             outputs=[WINDOWS.Output(display_name="windows")],
@@ -104,6 +108,7 @@ class SurfacePreview(io.ComfyNode):
             display_name="Geodesic Surface Preview",
             category=CATEGORY,
             description="Plot the windows' CLIP features and samples of the surface through them.",
+            search_aliases=aliases(),
             is_output_node=True,
             inputs=[
                 io.Image.Input("image", tooltip="The first frame is plotted."),

@@ -9,10 +9,12 @@ NODES = [
     "GeoStyleControls",
     "GeoStyleExample",
     "GeoStyleFAGSLoss",
+    "GeoStyleFaces",
     "GeoStyleGeodesicAugmenter",
     "GeoStyleGuidedSampler",
     "GeoStyleLoadCLIP",
     "GeoStyleLoadDINO",
+    "GeoStyleLoadPicture",
     "GeoStyleLoadPrior",
     "GeoStyleLoadSCIN",
     "GeoStyleLoadVGG",
@@ -57,6 +59,11 @@ def test_every_input_has_a_tooltip_and_a_line_on_the_help_page(schemas, name):
         for input_name, (_, options) in schemas[name]["input"].get(group, {}).items():
             assert options["tooltip"]
             assert f"`{input_name}`" in page
+
+
+def test_every_node_is_found_by_the_packs_name(schemas):
+    shown = [name for name in NODES if not schemas[name]["deprecated"]]
+    assert [name for name in shown if "geodesic style" in schemas[name]["search_aliases"]] == shown
 
 
 def test_loaders_list_only_weight_files(schemas):
