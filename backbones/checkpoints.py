@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import WeightsError
+from .weights import require_finite
 
 FORMAT_VERSION = 2
 
@@ -34,6 +35,7 @@ class Checkpoint:
             "training": json.dumps(self.training),
         }
         tensors = {key: t.detach().cpu().half().contiguous() for key, t in self.tensors.items()}
+        require_finite(tensors)
         with atomic_write(path) as file:
             file.write(safetensors.torch.save(tensors, metadata))
 
@@ -51,10 +53,11 @@ def read_checkpoint(path: Path, kind: str) -> Checkpoint | None:
             f"{path} has format version {metadata['format_version']}, and this release reads up "
             f"to {FORMAT_VERSION}: update Geodesic Style"
         )
+    require_finite(tensors := safetensors.torch.load_file(path))
     return Checkpoint(
         kind=metadata["kind"],
         architecture=json.loads(metadata["architecture"]),
-        tensors=safetensors.torch.load_file(path),
+        tensors=tensors,
         training=json.loads(metadata["training"]),
         backbone=metadata["backbone"],
     )

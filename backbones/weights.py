@@ -16,7 +16,7 @@ from huggingface_hub.utils.tqdm import tqdm
 from torch import Tensor, nn
 
 from ..runtime.atomic import atomic_write
-from ..runtime.errors import WeightsError
+from ..runtime.errors import NonFiniteError, WeightsError
 from ..runtime.progress import Downloading
 
 log = logging.getLogger(__name__)
@@ -131,6 +131,9 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
     except (
         safetensors.SafetensorError,
         pickle.UnpicklingError,
+        ArithmeticError,
+        AssertionError,  # torch checks a layer's sizes so
+        AttributeError,
         EOFError,
         OSError,
         RuntimeError,
@@ -147,7 +150,18 @@ def reading(path: Path, kind: str, remedy: str) -> Iterator[None]:
 def read_tensors(path: Path) -> dict[str, Tensor]:
     if path.suffix.lower() == ".safetensors":
         return safetensors.torch.load_file(path)
-    return dict(torch.load(path, map_location="cpu", weights_only=True))
+    tensors = dict(torch.load(path, map_location="cpu", weights_only=True))
+    tensors = dict(tensors.get("state_dict", tensors))  # as training frameworks wrap them
+    if others := [key for key, value in tensors.items() if not isinstance(value, Tensor)]:
+        raise ValueError(f"{others[0]!r} is not a tensor")
+    return {str(key): tensor for key, tensor in tensors.items()}
+
+
+def require_finite(tensors: Mapping[str, Tensor]) -> None:
+    """One such weight would turn every picture black."""
+    for key, tensor in tensors.items():
+        if tensor.numel() and not torch.stack(tensor.aminmax()).isfinite().all():
+            raise NonFiniteError(f"{key} holds NaN or infinity")
 
 
 def assemble(build: Callable[[], Module], tensors: Mapping[str, Tensor]) -> Module:
@@ -156,5 +170,6 @@ def assemble(build: Callable[[], Module], tensors: Mapping[str, Tensor]) -> Modu
         module = build()
     # The copy frees the module from the file, which may be memory-mapped.
     owned = {key: tensor.to(torch.float32, copy=True) for key, tensor in tensors.items()}
+    require_finite(owned)
     module.load_state_dict(owned, assign=True)
     return module.eval().requires_grad_(False)

@@ -1,21 +1,29 @@
 """Grey, RGB and RGBA batches, as the RGB that the models take."""
 
+import math
+
 import torch
 from torch import Tensor
 
 from ..runtime.errors import InputError
 from .sizes import check_pixel_limit, resize, scaled, size_of
 
+LEAST, MOST = -0.5, 2.0  # resizing overshoots 0..1, but values beyond these are on another scale
+
 
 def check_pictures(pictures: Tensor) -> None:
-    """Refuse anything but a finite float batch [B, 1, 3 or 4, H, W] within the size limit."""
+    """Refuse anything but a float batch [B, 1, 3 or 4, H, W] in about 0..1 and of fit size."""
     if pictures.ndim != 4 or pictures.shape[1] not in (1, 3, 4) or not pictures.numel():
         raise InputError(f"pictures must be [batch, 1, 3 or 4, H, W], not {list(pictures.shape)}")
     if not pictures.is_floating_point():
         raise InputError(f"pictures must hold floats in 0..1, not {pictures.dtype}")
     check_pixel_limit(*size_of(pictures))
-    if not all(frame.isfinite().all() for frame in pictures):
-        raise InputError("the input picture holds NaN or infinity")
+    for frame in pictures.detach():
+        least, most = float(frame.amin()), float(frame.amax())
+        if not math.isfinite(least + most):
+            raise InputError("the picture holds NaN or infinity")
+        if least < LEAST or most > MOST:
+            raise InputError(f"pictures must hold values in 0..1, not {least:.3g}..{most:.3g}")
 
 
 def to_rgb(pictures: Tensor) -> Tensor:

@@ -1,17 +1,23 @@
 """Picture files in and out, looking as they do in a viewer."""
 
-import io
+import logging
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image
 from torch import Tensor
 
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError
-from .sizes import check_pixel_limit
+from .channels import check_pictures
+from .sizes import Size, size_of
+from .stills.reading import read_stored
+from .stills.spaces import to_srgb
+from .stills.stored import strips, to_unit
+from .stills.writing import stored_like, write_stored
 
+log = logging.getLogger(__name__)
 FORMATS = {
     ".png": "PNG",
     ".jpg": "JPEG",
@@ -21,54 +27,53 @@ FORMATS = {
     ".tiff": "TIFF",
     ".bmp": "BMP",
 }
+LONGEST_SIDES = {"JPEG": 65500, "WEBP": 16383}
 
 
-def read_picture(path: str | Path) -> Tensor:
-    """The file as upright sRGB in 0..1: [1, 3, H, W], or [1, 4, H, W] if it has transparency."""
-    try:
-        with Image.open(path) as file:
-            check_pixel_limit(file.height, file.width)
-            picture = _to_srgb(ImageOps.exif_transpose(file))
-    except Image.DecompressionBombError as error:
-        raise InputError(f"cannot read {path}: it is over the 150 megapixel limit") from error
-    except (OSError, SyntaxError, ValueError, ImageCms.PyCMSError) as error:
-        raise InputError(f"cannot read {path}: {error}") from error
-    return from_pil(picture)
+def read_picture(path: str | Path, as_stored: bool = False) -> Tensor:
+    """The file as upright sRGB in 0..1: [1, 3, H, W], or [1, 4, H, W] if it has transparency.
+
+    `as_stored` is for values that are no colours, such as a mask's: it ignores the profile.
+    """
+    stored = read_stored(Path(path))
+    height, width = stored.colours.shape[:2]
+    picture = np.empty((height, width, 3 if stored.alpha is None else 4), np.float32)
+    for rows in strips(height, width):
+        picture[rows, :, :3] = to_srgb(stored.colours[rows], None if as_stored else stored.profile)
+        if stored.alpha is not None:
+            picture[rows, :, 3:] = to_unit(stored.alpha[rows]).clip(0, 1)
+    return torch.from_numpy(picture).permute(2, 0, 1)[None]
 
 
-def _to_srgb(picture: Image.Image) -> Image.Image:
-    profile = picture.info.get("icc_profile")
-    if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip and not scale
-        picture = Image.fromarray((np.asarray(picture) / 257).round().astype(np.uint8))
-    alpha = picture.convert("RGBA").getchannel("A") if picture.has_transparency_data else None
-    if profile:
-        embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        mode = {"GRAY": "L", "CMYK": "CMYK"}.get(embedded.profile.xcolor_space.strip(), "RGB")
-        srgb = ImageCms.createProfile("sRGB")
-        transform = ImageCms.buildTransform(embedded, srgb, mode, "RGB")
-        picture = transform.apply(picture.convert(mode))
-    picture = picture.convert("RGB")
-    if alpha is not None and alpha.getextrema() != (255, 255):
-        picture.putalpha(alpha)
-    return picture
-
-
-def picture_format(path: Path, alpha: bool) -> str:
+def picture_format(path: Path, alpha: bool = False, size: Size = (1, 1)) -> str:
     """The format that the name of `path` asks for, if it can hold the picture."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}")
     kind = FORMATS[path.suffix.lower()]
     if alpha and kind in ("JPEG", "BMP"):
         raise InputError(f"{path} cannot hold the picture's transparency: save it as .png")
+    if kind in LONGEST_SIDES and max(size) > (longest := LONGEST_SIDES[kind]):
+        raise InputError(
+            f"{path} cannot hold a side of {max(size)} px, only {longest}: save it as .png or .tif"
+        )
     return kind
 
 
-def write_picture(picture: Tensor, path: str | Path) -> None:
-    """Save [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before."""
-    kind = picture_format(path := Path(path), alpha=picture.shape[1] == 4)
-    options = {"quality": 95} if kind in ("JPEG", "WEBP") else {}
+def write_picture(picture: Tensor, path: str | Path, like: str | Path | None = None) -> None:
+    """Save sRGB [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before.
+
+    `like` is the file that the picture was made from. The result gets its depth, profile, DPI,
+    artist and copyright, and its very values where the picture is still as it was read.
+    """
+    check_pictures(picture)
+    kind = picture_format(path := Path(path), picture.shape[1] == 4, size_of(picture))
+    original = None if like is None else read_stored(Path(like))
+    if original and original.colours.shape[2] == 4:
+        log.warning("%s is CMYK, and %s is RGB, tagged as sRGB", like, path)
+    frame = picture[0].detach().float().cpu().expand(max(3, picture.shape[1]), -1, -1)
+    stored = stored_like(frame.permute(1, 2, 0).numpy(), original, kind)
     with atomic_write(path) as file:
-        to_pil(picture).save(file, kind, **options)
+        write_stored(stored, file, kind)
 
 
 def from_pil(picture: Image.Image) -> Tensor:

@@ -1,6 +1,7 @@
 """Masks and regions. 1 means restyle."""
 
 import logging
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +17,7 @@ from .sizes import Size, check_pixel_limit, resize, size_of
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 PLACEHOLDER = (64, 64)  # of the zeros that Load Image gives for a picture without transparency
+FAINT = 0.03
 
 
 def as_masks(mask: Tensor | None) -> Tensor | None:
@@ -74,15 +76,28 @@ def shares(regions: Sequence[Tensor | None], weights: Sequence[float], size: Siz
 
 
 def read_mask(path: str | Path) -> Tensor:
-    """A grey picture as [1, 1, H, W]. White is 1; black and transparent are 0."""
-    picture = read_picture(path)
-    rgb, transparent = picture[:, :3], picture.shape[1] == 4
-    rgb = rgb * picture[:, 3:] if transparent else rgb
-    mask = rgb.mean(1, keepdim=True)
-    if (rgb - mask).abs().mean() > 0.005 or (transparent and not mask.any()):
-        raise InputError(
-            f"{path} is coloured, or black on transparent, so what it selects is unclear: "
-            "save the mask as white (restyle) on black (keep)"
-        )
+    """White on black, or white on transparent, as [1, 1, H, W]. White is 1."""
+    picture = read_picture(path, as_stored=True)
+    rgb, alpha = picture[:, :3], picture[:, 3:] if picture.shape[1] == 4 else torch.ones(1)
+    light, dark = rgb.amax(1, keepdim=True), rgb.amin(1, keepdim=True)
+    colour, mask = (light - dark) * alpha, (light + dark) / 2
+
+    def unclear(cause: str) -> InputError:
+        advice = "save the mask as white (restyle) on black (keep)"
+        return InputError(f"{path} {cause}, so what it selects is unclear: {advice}")
+
+    if alpha.min() < 1 - FAINT:  # one editor means what is left by it, and another what is erased
+        if not alpha.any() or (dark < alpha - 0.1).any():
+            raise unclear("has transparency, and the rest of it is not white")
+        mask = alpha
+    if colour.max() > 0.1 or colour.mean() > 0.01:
+        raise unclear("is coloured")
+    if 0 < (peak := float(mask.max())) < FAINT:
+        is_one = any(math.isclose(peak * white, 1, rel_tol=1e-3) for white in (255, 65535))
+        if not is_one or mask[mask > 0].min() < peak:
+            raise unclear("is all but black, as a map of labels is")
+        mask = mask / peak  # 0 and 1, as a segmenter saves it
+    if not peak and size_of(mask) == PLACEHOLDER:
+        return torch.zeros(1, 1, 1, 1)  # or it would pass for Load Image's lack of a mask
     # JPEG leaves faint specks around an edge, which would touch pixels that are meant to stay.
-    return mask.masked_fill(mask < 0.03, 0).masked_fill(mask > 0.97, 1)
+    return mask.masked_fill(mask < FAINT, 0).masked_fill(mask > 1 - FAINT, 1)

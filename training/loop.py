@@ -79,7 +79,7 @@ def train(
         with torch.no_grad():
             items = torch.stack([data[i] for i in range(SHEET_ITEMS)]).to(processes.device)
             sheet = objective.sample_sheet(items)
-        write_picture(sheet, folder / "samples" / f"{len(record.history):07}.png")
+        write_picture(sheet.clamp(0, 1), folder / "samples" / f"{len(record.history):07}.png")
 
     steps = range(len(record.history), recipe.steps)
     starts = ((step * processes.size + processes.rank) * recipe.batch for step in steps)

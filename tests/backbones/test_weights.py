@@ -1,12 +1,14 @@
 import pytest
 import safetensors.torch
 import torch
+from support import RELEASED
 
 from geodesic_style.backbones import checkpoints
 from geodesic_style.backbones.clip import load_clip
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.priors import BUILT_IN, load_prior
 from geodesic_style.runtime.errors import WeightsError
+from geodesic_style.scin_transfer.weights import load_scin
 
 
 def half_of(path):
@@ -48,3 +50,33 @@ def test_a_later_format_asks_for_an_update(monkeypatch):
     monkeypatch.setattr(checkpoints, "FORMAT_VERSION", 0)
     with pytest.raises(WeightsError, match="update Geodesic Style"):
         load_prior()
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+@pytest.mark.parametrize(
+    ("load", "source"), [(load_scin, RELEASED / "tiny-starter.safetensors"), (load_prior, BUILT_IN)]
+)
+def test_one_bad_weight_is_an_error_that_names_the_file_and_the_layer(
+    tmp_path, load, source, value
+):
+    with safetensors.safe_open(source, "pt") as file:
+        metadata, tensors = file.metadata(), safetensors.torch.load_file(source)
+    key = max(key for key in tensors if key.startswith("decoder"))
+    tensors[key].view(-1)[0] = value
+    safetensors.torch.save_file(tensors, path := tmp_path / "bad.safetensors", metadata)
+    with pytest.raises(WeightsError, match=f"(?s)bad.safetensors.*{key} holds NaN"):
+        load(path)
+
+
+def test_weights_are_taken_out_of_a_training_frameworks_wrapper(tmp_path, vgg):
+    torch.save({"state_dict": vgg.state_dict(), "epoch": 3}, path := tmp_path / "wrapped.pt")
+    assert torch.equal(load_vgg(path).features[0].weight, vgg.features[0].weight)
+
+
+@pytest.mark.parametrize(
+    "held", [{"state_dict": {"weight": torch.ones(3)}}, {"model": {"a": 1}}, torch.ones(3), {1: 2}]
+)
+def test_whatever_else_a_file_holds_is_refused_cleanly(tmp_path, held):
+    torch.save(held, path := tmp_path / "other.pt")
+    with pytest.raises(WeightsError, match=r"other\.pt is damaged or is not a prior"):
+        load_prior(path)
