@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from torch import Tensor
 
-from ..imaging.controls import FRAMES, MAX_STROKE, MIN_STROKE, Controls
+from ..imaging.controls import FRAMES, MAX_KEY_EVERY, MAX_STROKE, MIN_STROKE, Controls
 from ..imaging.files import read_picture
 from ..imaging.masks import read_mask
 from ..imaging.references import Reference
@@ -35,7 +35,11 @@ def add_controls(parser: argparse.ArgumentParser) -> None:
     )
     marked = "white has full likeness; a folder holds one for each picture"
     add("--likeness-mask", type=Path, metavar="FILE", help=marked)
-    add("--frames", choices=FRAMES, default=FRAMES[0], help="sequence is for a folder of video")
+    kinds = "sequence is for video, and a clip's default; series gives a set one mapping of colour"
+    add("--frames", choices=FRAMES, help=kinds)
+    every = f"paint every Nth frame of a sequence, 1 to {MAX_KEY_EVERY}; by the motion by default"
+    add("--key-every", type=int, default=0, metavar="N", help=every)
+    add("--seamless", action="store_true", help="a texture that tiles still tiles")
     add("--weights", type=float, nargs="+", metavar="X", help="one for each style")
     add("--scales", type=float, nargs="+", metavar="X", help="of each painting's strokes")
     regions = "a mask or a folder of them for each style, or - for wherever the others are not"
@@ -43,8 +47,9 @@ def add_controls(parser: argparse.ArgumentParser) -> None:
 
 
 def controls_of(arguments: argparse.Namespace) -> Controls:
-    names = "keep_colours", "stroke_size", "frames", "likeness", "faces"
-    return Controls(**{name: getattr(arguments, name) for name in names})
+    names = "keep_colours", "stroke_size", "likeness", "faces", "key_every", "seamless"
+    settings = {name: getattr(arguments, name) for name in names}
+    return Controls(frames=arguments.frames or FRAMES[0], **settings)
 
 
 def mix_of(

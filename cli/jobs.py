@@ -1,16 +1,25 @@
 """From INPUT and OUT to files, for the commands that restyle."""
 
 import argparse
+import math
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from torch import Tensor
 
 from ..imaging.files import picture_format, read_picture, write_picture
+from ..imaging.lazy import Lazy
 from ..imaging.masks import read_mask
-from ..imaging.pipeline import Pipeline
+from ..imaging.pipeline import Pipeline, results
+from ..imaging.takes import Take
+from ..imaging.video.clips import ClipJob
+from ..imaging.video.reading import VIDEOS, is_clip
 from ..runtime.errors import InputError, StyleError
 from .common import progress_bar
 from .controls import EVERYWHERE, Inputs
@@ -23,13 +32,18 @@ class Job(NamedTuple):
     masks: dict[str, Path]  # by the name of their control
     inputs: Inputs
     done: bool  # by an earlier run
+    arguments: argparse.Namespace
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, metavar="INPUT", help="a picture, or a folder of pictures or frames")
-    add("-o", "--out", required=True, type=Path, help="a picture file, or a folder for PNG files")
+    add("input", type=Path, metavar="INPUT", help="a picture, a clip, or a folder of them")
+    add("-o", "--out", required=True, type=Path, help="a file, or a folder for PNG files")
     add("--mask", type=Path, help="white is restyled; a folder holds one mask for each picture")
+    add("--start", type=float, default=0, metavar="S", help="of a clip, in seconds")
+    add("--end", type=float, default=math.inf, metavar="S", help="likewise")
+    drawn = "frames that you painted, named by their numbers; a clip's first is 0"
+    add("--keyframes", type=Path, metavar="FOLDER", help=drawn)
     existing = parser.add_mutually_exclusive_group().add_argument
     existing("--overwrite", action="store_true", help="replace results that exist; never an input")
     existing("--resume", action="store_true", help="keep results that exist, and make the rest")
@@ -44,10 +58,14 @@ def plan(arguments: argparse.Namespace, paintings: Sequence[Path]) -> list[Job]:
         sources = pictures_at(source)
         # If two inputs differ only in their suffix, every result keeps its input's whole name.
         clash = len({path.stem.casefold() for path in sources}) < len(sources)
-        targets = [out / f"{path.name if clash else path.stem}.png" for path in sources]
+        targets = [out / f"{path.name if clash else path.stem}{_suffix(path)}" for path in sources]
+    elif is_clip(source):
+        sources, targets = [source], [out]
     else:
         sources, targets = [source], [out / f"{source.stem}.png" if out.is_dir() else out]
         picture_format(targets[0], alpha=read_picture(source).shape[1] == 4)
+    if (arguments.start, arguments.end) != (0, math.inf) and not any(map(is_clip, sources)):
+        raise InputError("--start and --end need a clip")
 
     masks: list[dict[str, Path]] = [{} for _ in sources]
     for name in ("mask", "likeness_mask"):
@@ -64,15 +82,21 @@ def plan(arguments: argparse.Namespace, paintings: Sequence[Path]) -> list[Job]:
     ]
     read = chain(sources, *styles, *regions, *(own.values() for own in masks))
     identities = {_identity(path) for path in read if path != EVERYWHERE}
-    for target in (target for target in targets if target.exists()):
+    for target in (target for target in targets if target.is_file()):
         if _identity(target) in identities:
             raise InputError(f"{target} is an input, and inputs are never overwritten")
         if not (arguments.overwrite or arguments.resume):
             raise InputError(
                 f"{target} exists already: choose another name, or add --overwrite or --resume"
             )
-    done = [arguments.resume and target.exists() for target in targets]
-    return list(map(Job, sources, targets, masks, inputs, done))
+    done = [arguments.resume and target.is_file() for target in targets]
+    return list(map(Job, sources, targets, masks, inputs, done, [arguments] * len(done)))
+
+
+def _suffix(source: Path) -> str:
+    return (
+        ".mp4" if source.suffix.lower() in VIDEOS else source.suffix if is_clip(source) else ".png"
+    )
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -81,25 +105,84 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def run_jobs(jobs: Sequence[Job], build: Callable[[Inputs], Pipeline]) -> int:
-    """Paint each picture with the pipeline for its inputs. Returns the exit status."""
-    pipeline, inputs, failures = build(jobs[0].inputs), jobs[0].inputs, 0
-    jobs[0].target.parent.mkdir(parents=True, exist_ok=True)
-    for job, following in zip(jobs, [*jobs[1:], None], strict=True):
-        if job.done and (following is None or following.done):
-            continue
+    """Paint each picture and clip with the pipeline for its inputs. Returns the exit status."""
+    built, failed = lru_cache(1)(build), []
+    apart = built(jobs[0].inputs).controls.frames == "independent"
+
+    def pipeline(job: Job) -> Pipeline:
+        return built(job.inputs).under(**{name: read_mask(x) for name, x in job.masks.items()})
+
+    def tried(job: Job, work: Callable[[], object]) -> bool:
         try:
-            picture = read_picture(job.source)
-            masks: dict[str, Any] = {name: read_mask(path) for name, path in job.masks.items()}
-            if job.inputs != inputs:
-                pipeline, inputs = replace(build(job.inputs), last=pipeline.last), job.inputs
-            pipeline.controls = replace(pipeline.controls, **masks)
-            if job.done:
-                pipeline.resume(picture, read_picture(job.target))
-                continue
-            with progress_bar(job.source.name) as progress:
-                write_picture(pipeline(picture, progress), job.target)
-            print(job.target)
+            work()
         except StyleError as error:
             print(f"geodesic-style: {job.source.name} failed: {error}", file=sys.stderr)
-            failures += 1
-    return 1 if failures else 0
+            failed.append(job)
+            return False
+        return True
+
+    together = []
+    for job in jobs:
+        if is_clip(job.source):
+            tried(job, partial(_paint_clip, job, pipeline))
+        elif apart:
+            tried(job, partial(_paint_pictures, [job], pipeline))
+        elif tried(job, partial(read_picture, job.source)) and tried(job, partial(pipeline, job)):
+            together.append(job)
+    _paint_pictures(together, pipeline)
+    return 1 if failed else 0
+
+
+def _paint_pictures(jobs: Sequence[Job], pipeline: Callable[[Job], Pipeline]) -> None:
+    """One picture, or those of a sequence or a series."""
+    if all(job.done for job in jobs):
+        return
+    places = {_number(job.source): place for place, job in enumerate(jobs)}
+    keyframes = _keyframes(jobs[0].arguments.keyframes, places)
+    changing = len({job.inputs.paintings for job in jobs}) > 1
+
+    def take(place: int) -> Take:
+        paint = replace(pipeline(jobs[place]), changing=changing).under(keyframes=keyframes)
+        paint.controls.require_keys_within(len(jobs))
+        return paint.take(read_picture(jobs[place].source))
+
+    done = Lazy(
+        (i for i, job in enumerate(jobs) if job.done), lambda i: read_picture(jobs[i].target)
+    )
+    with progress_bar(jobs[0].source.name) as progress:
+        for place, result in results(Lazy(range(len(jobs)), take), progress, done):
+            write_picture(result, jobs[place].target)
+            print(jobs[place].target)
+
+
+def _paint_clip(job: Job, pipeline: Callable[[Job], Pipeline]) -> None:
+    if job.done:
+        return
+    arguments = job.arguments
+    clip = ClipJob(job.source, job.target, arguments.start, arguments.end)
+    if arguments.overwrite:
+        clip.clear()
+    elif clip.painted and not arguments.resume:
+        raise InputError(f"{clip.folder} holds painted frames: add --resume or --overwrite")
+    keyframes = _keyframes(arguments.keyframes, {n: n for n in range(len(clip.clip.times) - 1)})
+    frames = getattr(arguments, "frames", None) or "sequence"
+    with progress_bar(job.source.name) as progress:
+        clip.paint(pipeline(job).under(frames=frames, keyframes=keyframes), progress)
+    clip.join()
+    print(job.target)
+
+
+def _number(path: Path) -> int:
+    return int([-1, *re.findall(r"\d+", path.stem)][-1])
+
+
+def _keyframes(folder: Path | None, places: Mapping[int, int]) -> Mapping[int, Tensor]:
+    """By their frames' `places`, which are found by the last number in a name."""
+    files: dict[int, Path] = {}
+    for path in pictures_at(folder) if folder else ():
+        if (place := places.get(_number(path))) is None or place in files:
+            raise InputError(
+                f"the keyframe {path} is not named by the number of a frame of its own"
+            )
+        files[place] = path
+    return Lazy(files, lambda place: read_picture(files[place]))

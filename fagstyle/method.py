@@ -11,9 +11,9 @@ from ..backbones.dino import Dino
 from ..imaging.colour import join, split
 from ..imaging.controls import Controls
 from ..imaging.likeness import USUAL, held, holding
-from ..imaging.pipeline import Frame
 from ..imaging.scales import coarse_to_fine
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of, with_mean_side
+from ..imaging.takes import Frame
 from ..imaging.tiles import Box, boxes, stitch
 from ..imaging.washes import plainness
 from ..runtime.progress import Progress, ticker
@@ -100,7 +100,7 @@ class TextMethod(_Guided):
         pressure, plain = sampling.strength * _pressure(likeness), plainness(small)
         colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
         finer_steps = max(2, sampling.steps // 2)
-        first = anchored.timesteps(sampling.steps, 1 if frame.previous is None else TAIL)
+        first = anchored.timesteps(sampling.steps, max(TAIL, frame.newness))
         finer = anchored.timesteps(finer_steps, TAIL)
         tiles = [boxes(size, min(tile, DETAIL_TILE), DETAIL_OVERLAP) for size in sizes[1:]]
         tick = ticker(progress, len(first) + len(finer) * sum(map(len, tiles)))

@@ -36,3 +36,11 @@ class Controls:
             raise InputError(f"frames must be one of {', '.join(FRAMES)}, not {self.frames!r}")
         object.__setattr__(self, "mask", as_masks(self.mask))
         object.__setattr__(self, "likeness_mask", as_masks(self.likeness_mask))
+
+    def require_keys_within(self, count: int) -> None:
+        if self.keyframes and self.frames != "sequence":
+            raise InputError(f"keyframes need frames to be sequence, not {self.frames}")
+        if beyond := [number for number in self.keyframes if not 0 <= number < count]:
+            raise InputError(
+                f"there is no frame {beyond[0]} for its keyframe: they go from 0 to {count - 1}"
+            )

@@ -1,74 +1,28 @@
-"""What surrounds every method: frames, devices, regions, masks, colour, alpha and video."""
+"""What surrounds every method: from a batch to its takes, and from those to results."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
-from ..runtime.devices import to_device
-from ..runtime.gradients import differentiable
-from ..runtime.memory import TILES, with_tile_that_fits
+from ..runtime.memory import TILES
 from ..runtime.progress import Progress, part_of, quiet
 from .channels import check_pictures, to_rgb
-from .colour import with_colours_of
 from .controls import Controls
 from .counts import frame_count, item
-from .likeness import Subject, likeness_map
+from .drafts import touched
+from .lazy import Lazy
 from .masks import mask_for, shares
-from .motion import Carried, carry
+from .series import series
 from .sizes import Size, require_same_shape, resize, size_of
-from .tiles import MOST_TILES, within_reach
+from .takes import Frame as Frame
+from .takes import Layer, Stage, Take
+from .tiles import MOST_TILES
+from .video.sequence import sequence
 
-HOLD = 0.8  # in a sequence, the share of a trusted pixel that comes from the frame before
-NEW_SCENE = 0.3  # with less of the frame trusted than this, nothing is carried
 BYTES_PER_PIXEL = 200  # of a frame on the device, with its working copies
-
-
-@dataclass(frozen=True)
-class Frame:
-    """What a method is given. The pictures are RGB [1, 3, H, W] in 0..1, on one device."""
-
-    picture: Tensor
-    original: Tensor  # the photo, where `picture` is a draft; else `picture`
-    area: Tensor | None  # where the result will show; on the CPU, since it chooses samples
-    likeness: Tensor  # [1, 1, h, w]; 1 keeps the photo
-    subject: Subject | None  # of the photo, if anything asked for it
-    previous: Carried | None
-    index: int
-    controls: Controls
-
-
-class Method(Protocol):
-    @property
-    def models(self) -> Sequence[nn.Module]: ...
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        """The bytes that a picture of `size` takes on the device, beside the weights."""
-
-    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        """The whole frame, painted in tiles of no more than the given side."""
-
-
-class Layer(NamedTuple):
-    method: Method
-    region: Tensor | None = None
-    weight: float = 1.0
-
-
-class Stage(NamedTuple):
-    """Layers that divide a picture between them."""
-
-    layers: Sequence[Layer]
-    cost: int = 1  # its share of the progress bar
-
-
-class Painted(NamedTuple):
-    scene: Tensor  # a frame's photo, then each layer's share of it
-    result: Tensor
 
 
 @dataclass(eq=False)
@@ -79,16 +33,22 @@ class Pipeline:
     controls: Controls
     batches: Sequence[tuple[str, Tensor]] = ()  # the methods' inputs with an item for each frame
     reader: nn.Module | None = None  # from a photo to its `Subject`
-    last: Sequence[Painted] = ()  # by each stage, in a sequence
+    changing: bool = False  # whether the style does, from frame to frame
+    last: tuple[Take, Tensor] | None = None  # the end of a sequence's call before, and its result
 
     def __post_init__(self) -> None:
         self.stages = [stage for stage in self.stages if stage.layers]
+        self.changing |= any(len(batch) > 1 for _, batch in self.batches)
 
     def then(self, later: "Pipeline") -> "Pipeline":
         """With the stages of `later`, which get this one's result as their draft."""
         return replace(
             self, stages=[*self.stages, *later.stages], reader=self.reader or later.reader
         )
+
+    def under(self, **controls: object) -> "Pipeline":
+        """With these controls changed."""
+        return replace(self, controls=replace(self.controls, **controls))  # type: ignore[arg-type]
 
     @property
     def layers(self) -> list[Layer]:
@@ -104,6 +64,12 @@ class Pipeline:
         needs = (layer.method.working_memory(size, self.controls) for layer in self.layers)
         return frame + max(needs, default=0)
 
+    def count(self, *batches: tuple[str, Tensor | None]) -> int:
+        """The number of results that `batches` make with the pipeline's own."""
+        masks = ("masks", self.controls.mask), ("likeness masks", self.controls.likeness_mask)
+        regions = [("regions", layer.region) for layer in self.layers]
+        return frame_count([*batches, *masks, *self.batches, *regions])
+
     def __call__(
         self, pictures: Tensor, progress: Progress = quiet, originals: Tensor | None = None
     ) -> Tensor:
@@ -112,99 +78,69 @@ class Pipeline:
         if originals is not None:
             check_pictures(originals)
             require_same_shape(draft=pictures, original=originals)
-        own = [("pictures", pictures), ("originals", originals), ("masks", self.controls.mask)]
-        own.append(("likeness masks", self.controls.likeness_mask))
-        regions = [("regions", layer.region) for layer in self.layers]
-        count = frame_count([*own, *self.batches, *regions])
-        with differentiable(*self.models):
-            results = torch.empty(count, *size_of(pictures), max(3, pictures.shape[1]))
-            for index, result in enumerate(results.movedim(3, 1).split(1)):
-                result.copy_(item(pictures, index))
-                original = None if originals is None else item(originals, index)
-                show = part_of(progress, index, count)
-                with_tile_that_fits(partial(self._frame, result, original, index, show))
-        return results.movedim(3, 1).to(pictures.device)
+        count = self.count(("pictures", pictures), ("originals", originals))
+        self.controls.require_keys_within(count)
 
-    def stream(
-        self, frames: Iterable[tuple[Tensor, Controls]], progress: Progress = quiet
-    ) -> Iterator[Tensor]:
-        """Each picture under its own controls, read only when the one before is done."""
-        for picture, self.controls in frames:
-            yield self(picture, progress)
+        def take(index: int) -> Take:
+            if index < 0 and self.last:
+                return self.last[0]
+            original = None if originals is None else item(originals, index)
+            return self.take(item(pictures, index), index, original)
 
-    def resume(self, picture: Tensor, result: Tensor) -> None:
-        """Go on from a frame that an earlier run painted. Its draft is painted again."""
-        if self.stages and self.controls.frames == "sequence":
-            drafts = replace(self, stages=self.stages[:-1])
-            drafts(picture)
-            scene = _scene(to_rgb(picture), self._shares(self.stages[-1], size_of(picture), 0))
-            fits = size_of(picture) == size_of(result)
-            self.last = [*drafts.last, Painted(scene, to_rgb(result))] if fits else ()
-
-    def _shares(self, stage: Stage, size: Size, index: int) -> list[Tensor]:
-        regions = [mask_for(layer.region, index, size) for layer in stage.layers]
-        parts = shares(regions, [layer.weight for layer in stage.layers], size)
-        mask = mask_for(self.controls.mask, index, size)
-        return parts if mask is None else [part * mask for part in parts]
-
-    def _frame(
-        self, result: Tensor, original: Tensor | None, index: int, show: Progress, tile: int
-    ) -> None:
-        """Paint on `result`, which holds the input: one upload, all stages, one download."""
-        size, shown = size_of(result), result[:, 3:] > 0 if result.shape[1] == 4 else 1
-        canvas = within_reach(result, self.models, tile)
-        photo = to_rgb(canvas) if original is None else resize(to_rgb(original.to(canvas)), size)
-        (likeness, subject), last = self._survey(photo, index), []
-        for number, stage in enumerate(self.stages):
-            parts, previous = self._shares(stage, size, index), None
+        done = {-1: self.last[1]} if self.last else {}
+        with torch.inference_mode(False), torch.no_grad():
+            batch = torch.empty(count, *size_of(pictures), max(3, pictures.shape[1])).movedim(3, 1)
+            for index, result in results(Lazy([*done, *range(count)], take), progress, done):
+                batch[index] = result[0]
             if self.controls.frames == "sequence":
-                scene = _scene(photo, parts)
-                previous = _carried(self.last[number], scene) if self.last else None
-            picture, rgb = to_rgb(canvas), canvas[:, :3]
-            change, progress = torch.zeros_like(picture), self._part(show, number)
-            for place, (layer, share) in enumerate(zip(stage.layers, parts, strict=True)):
-                if (area := share * shown).any():
-                    partly = None if area.min() == 1 else area
-                    frame = Frame(
-                        picture, photo, partly, likeness, subject, previous, index, self.controls
-                    )
-                    painted = layer.method(frame, tile, part_of(progress, place, len(parts)))
-                    change += _change(rgb, painted, to_device(share, rgb), frame)
-            rgb = torch.where(change == 0, rgb, (rgb + change).clamp(0, 1))
-            canvas = torch.cat([rgb, canvas[:, 3:]], dim=1)
-            if self.controls.frames == "sequence":
-                last.append(Painted(scene, rgb))
-        result.copy_(canvas.cpu())
-        self.last = last
+                self.last = take(count - 1), batch[-1:].clone()
+        return batch.to(pictures.device)
 
-    def _survey(self, photo: Tensor, index: int) -> tuple[Tensor, Subject | None]:
-        controls = self.controls
-        subject = self.reader(photo).by_need() if self.reader and self.stages else None
-        marked = mask_for(controls.likeness_mask, index, size_of(photo))
-        marked = None if marked is None else to_device(marked, photo)
-        faces = subject.faces if subject and controls.faces else None
-        return likeness_map(photo, controls.likeness, faces, marked), subject
-
-    def _part(self, progress: Progress, number: int) -> Progress:
-        least = min(stage.cost for stage in self.stages)
-        costs = [stage.cost // least for stage in self.stages]
-        return part_of(progress, sum(costs[:number]), sum(costs), costs[number])
+    def take(self, picture: Tensor, index: int = 0, original: Tensor | None = None) -> Take:
+        """`picture` as frame `index` of the pipeline's batches."""
+        size, controls = size_of(picture), self.controls
+        drafted = original is not None and not original.is_set_to(picture)
+        picture = picture.to("cpu", torch.float32, copy=True)
+        picture = picture.expand(-1, 3, -1, -1) if picture.shape[1] == 1 else picture
+        parts, mask = [], torch.zeros(1, 1, *size)
+        for layers, _ in self.stages:
+            regions = [mask_for(layer.region, index, size) for layer in layers]
+            parts.append(shares(regions, [layer.weight for layer in layers], size))
+            mask = torch.maximum(mask, torch.stack(parts[-1]).sum(0).clamp(max=1))
+        if (chosen := mask_for(controls.mask, index, size)) is not None:
+            mask *= chosen
+        photo = None
+        if original is not None and drafted:
+            photo = resize(to_rgb(original.cpu()), size).clamp(0, 1)
+            mask *= touched(to_rgb(picture), photo)
+        marked = mask_for(controls.likeness_mask, index, size)
+        rest = self.stages, controls, self.models, self.reader, self.changing
+        return Take(picture, photo, parts, mask, marked, index, *rest)
 
 
-def _change(rgb: Tensor, painted: Tensor, share: Tensor, frame: Frame) -> Tensor:
-    """What a layer adds to `rgb`. It is exactly 0 outside the layer's share."""
-    if frame.previous is not None:  # at a soft edge, what is carried is already part photo
-        carried, trust = frame.previous
-        painted = torch.lerp(painted, carried, HOLD * trust * share**4)
-    return share * (with_colours_of(painted, frame.original, frame.controls.keep_colours) - rgb)
+def results(
+    takes: Mapping[int, Take],
+    progress: Progress = quiet,
+    done: Mapping[int, Tensor] = {},
+    share: slice = slice(None),
+) -> Iterator[tuple[int, Tensor]]:
+    """Each result that is not `done`, with its number, in any order.
+
+    `takes` and `done` are read as they are needed. `share` chooses among pictures, or among the
+    shots of a sequence, so that processes can divide the work.
+    """
+    first = takes[min(number for number in takes if number >= 0)]
+    if first.controls.frames == "sequence" and first.stages:
+        return sequence(takes, first, progress, done, share)
+    numbers = [number for number in list(takes)[share] if number not in done]
+    if first.controls.frames == "series" and first.stages and len(takes) > 1 and numbers:
+        return series(takes, numbers, progress)
+    return _apart(takes, numbers, progress)
 
 
-def _scene(photo: Tensor, parts: Sequence[Tensor]) -> Tensor:
-    return torch.cat([photo, *(to_device(part, photo) for part in parts)], dim=1)
-
-
-def _carried(last: Painted, scene: Tensor) -> Carried | None:
-    if last.scene.shape != scene.shape:
-        return None
-    carried = carry(last.result.to(scene), last.scene.to(scene), scene)
-    return carried if carried.trust.mean() > NEW_SCENE else None
+def _apart(
+    takes: Mapping[int, Take], numbers: Sequence[int], progress: Progress
+) -> Iterator[tuple[int, Tensor]]:
+    for place, number in enumerate(numbers):
+        take = takes[number]
+        yield number, take.finished(take.painted(part_of(progress, place, len(numbers))))

@@ -13,12 +13,14 @@ from ..backbones.dino import Dino, default_dino
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.likeness import USUAL, holding
-from ..imaging.pipeline import Frame, Layer, Pipeline, Stage
+from ..imaging.pipeline import Pipeline
 from ..imaging.references import Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, most_pixels, scales
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of
+from ..imaging.takes import Frame, Layer, Stage
 from ..imaging.tiles import within_reach
 from ..imaging.washes import mottle, plainness
+from ..runtime.devices import to_device
 from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import MAX_SEED, stream
@@ -47,7 +49,8 @@ class Pass(NamedTuple):
 
 
 FIRST = (Pass(0.25, 18, 0.02), Pass(0.5, 24, 0.02), Pass(1, 14, 0.015))
-CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.007))  # for a frame that starts from the last
+CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.007))  # for a key that starts from the last
+MOSTLY_NEW = 0.6  # unless more of it is new than this
 FINER = (Pass(1, 6, 0.012, levels=3),)
 
 
@@ -101,7 +104,7 @@ class RefineMethod:
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
-        plan = [FIRST if frame.previous is None else CARRIED, *(FINER for _ in sizes[1:])]
+        plan = [FIRST if frame.newness > MOSTLY_NEW else CARRIED, *(FINER for _ in sizes[1:])]
         tick = ticker(progress, sum(self._steps(each) for passes in plan for each in passes))
         photo = resize(frame.original, sizes[0]).clamp(0, 1)
         pixels = self._target(frame, sizes[0], FIRST[-1]).pixels.to(photo)
@@ -135,7 +138,9 @@ class RefineMethod:
         draft = drawing.over(draft, DRAWN + (1 - DRAWN) * drawing.ink) + noise
         if frame.previous is None:
             return draft
-        return torch.lerp(draft, *(resize(x, size_of(draft)) for x in frame.previous))
+        return torch.lerp(
+            draft, *(to_device(resize(x, size_of(draft)), draft) for x in frame.previous)
+        )
 
     def _descend(
         self, frame: Frame, start: Tensor, drawing: Drawing, each: Pass, tile: int

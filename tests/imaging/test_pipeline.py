@@ -4,31 +4,20 @@ import logging
 
 import pytest
 import torch
-from support.pictures import difference, flat, flicker, left_half, noise, pan, photo
+from support.painters import invert, layer, scribble
+from support.pictures import flat, left_half, noise, photo
 
 from geodesic_style.imaging.colour import split
 from geodesic_style.imaging.controls import Controls
-from geodesic_style.imaging.pipeline import Layer, Pipeline, Stage
+from geodesic_style.imaging.pipeline import Pipeline
+from geodesic_style.imaging.takes import Stage
 from geodesic_style.runtime.errors import InputError
 
 PHOTO = photo(48, 64)
 
 
-def invert(frame, *_):
-    return 1 - frame.picture
-
-
 def fill(level):
     return lambda frame, *_: torch.full_like(frame.picture, level)
-
-
-def scribble(frame, *_):
-    return noise(*frame.picture.shape, seed=frame.index)
-
-
-def layer(paint, *place):
-    paint.models = ()
-    return Layer(paint, *place)
 
 
 def pipeline_of(layers, controls):
@@ -105,32 +94,6 @@ def test_alpha_and_pixels_outside_the_mask_survive_even_where_hidden():
     assert torch.equal(result[..., 32:], picture[..., 32:].float())
 
 
-def test_a_sequence_carries_work_along_the_motion():
-    clip = pan(photo(128, 140), 5)
-    apart, together = (paint(clip, scribble, frames=mode) for mode in ("independent", "sequence"))
-    assert flicker(together) < 0.3 * flicker(apart)
-
-
-def test_a_cut_carries_nothing_and_a_later_call_goes_on():
-    clip = torch.cat([photo(name="cat"), photo(name="rocket")])
-    assert torch.equal(paint(clip, scribble, frames="sequence"), paint(clip, scribble))
-    clip, pipeline = (
-        pan(photo(96, 102), 3),
-        pipeline_of([layer(invert)], Controls(frames="sequence")),
-    )
-    assert torch.equal(
-        torch.cat(list(map(pipeline, clip.split(1)))), paint(clip, frames="sequence")
-    )
-
-
-def test_a_thing_that_moves_by_itself_leaves_no_ghost():
-    clip = photo(128, 128).repeat(2, 1, 1, 1)
-    clip[0, :, 20:50, 20:50] = clip[1, :, 70:100, 80:110] = 1
-    result = paint(clip, frames="sequence")[1]
-    for box in ((..., slice(20, 50), slice(20, 50)), (..., slice(70, 100), slice(80, 110))):
-        assert difference(result[box], 1 - clip[1][box]) < 0.02
-
-
 def test_stages_run_in_turn_and_share_the_progress_bar_by_their_cost():
     def halve(frame, tile, progress):
         progress(1, 1, frame.picture)
@@ -140,26 +103,6 @@ def test_stages_run_in_turn_and_share_the_progress_bar_by_their_cost():
     result = Pipeline(stages, Controls())(PHOTO, lambda *tick: seen.append(tick[:2]))
     torch.testing.assert_close(result, PHOTO * 3 / 8)
     assert seen == [(1, 4), (4, 4)]
-
-
-def test_resuming_gives_every_stage_its_last_frame():
-    def note(frame, *_):
-        carried.append(frame.previous is not None)
-        return 1 - frame.picture
-
-    clip, carried = pan(photo(96, 102), 2), []
-    pipeline = Pipeline([Stage([layer(note)])] * 2, Controls(frames="sequence"))
-    pipeline.resume(clip[:1], clip[:1])
-    pipeline(clip[1:])
-    assert carried == [False, True, True]
-
-
-def test_a_stream_reads_each_frame_when_it_is_needed_and_takes_its_controls():
-    frames = iter([(PHOTO, Controls(mask=torch.full((8, 8), level))) for level in (0.0, 1.0, 0.0)])
-    results = pipeline_of([layer(invert)], Controls()).stream(frames)
-    assert torch.equal(next(results), PHOTO)
-    torch.testing.assert_close(next(results), 1 - PHOTO)
-    assert len(list(frames)) == 1
 
 
 def test_out_of_memory_shrinks_the_tile_and_carries_on():

@@ -1,0 +1,222 @@
+"""Painting a clip: keys by the method, and the frames between from the keys on either side."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+
+from ...runtime.progress import Progress
+from ..blending import cross_faded
+from ..channels import check_pictures, to_rgb
+from ..controls import Controls
+from ..filters import blur
+from ..lut import Fit
+from ..series import mapped, mappings, remapped
+from ..sizes import mean_side, require_same_shape, resize, scaled, size_of
+from ..takes import Carried, Take
+from .motion import warp
+from .shots import Shot, shots
+from .tracks import Track, enlarged, follow
+
+TRACKED_SIDE = 448
+HOLD = 0.8  # of a key's paint, what is left in a new key for each frame between them
+STAND_IN = 0.04  # the weight of paint that does not match, against that of the other key
+KEY_COST, FRAME_COST = 300, 100  # for the progress bar; a key's is for each pass of SCIN
+Results = Iterator[tuple[int, Tensor]]
+
+
+def sequence(
+    takes: Mapping[int, Take],
+    first: Take,
+    progress: Progress,
+    done: Mapping[int, Tensor],
+    share: slice,
+) -> Results:
+    """Frames that are `done` serve as keys, and so do the artist's."""
+    controls, every = first.controls, 1 if first.own_style else first.controls.key_every
+    drawn = {number for number in controls.keyframes if number in takes}
+    for number in drawn:
+        check_pictures(controls.keyframes[number])
+        require_same_shape(keyframe=controls.keyframes[number], frame=takes[number].picture)
+
+    def photos() -> Results:
+        for number in takes:
+            progress(0, 1, photo := takes[number].photo)
+            yield number, photo
+
+    # A clip of nothing but cards is a line drawing, and is meant to be painted.
+    found = shots(photos(), every) or shots(photos(), every, cards=False)
+    in_shots = {number for shot in found for number in shot.lights}
+    for number in [number for number in takes if number not in in_shots][share]:
+        if number not in done:
+            take = takes[number]
+            yield number, _as_drawn(take, controls, number) if number in drawn else take.picture
+    clock = Clock(progress)
+    painters = [Painter(shot, takes, controls, done, clock) for shot in found[share]]
+    clock.total = sum(painter.cost for painter in painters)
+    for painter in painters:
+        yield from painter.results()
+
+
+def _as_drawn(take: Take, controls: Controls, number: int) -> Tensor:
+    rgb = resize(to_rgb(controls.keyframes[number].cpu()), size_of(take.picture)).clamp(0, 1)
+    return torch.cat([rgb, take.picture[:, 3:]], dim=1)
+
+
+@dataclass
+class Clock:
+    """Progress in one unit throughout, so that the time left can be told from it."""
+
+    progress: Progress
+    total: int = 0
+    spent: int = 0
+
+    def spend(self, cost: int) -> Progress:
+        start, self.spent = self.spent, self.spent + cost
+        return lambda done, of, shown: self.progress(start + cost * done // of, self.total, shown)
+
+
+@dataclass(eq=False)
+class Key:
+    """Both its take and its paint are in the shot's full light, and without bars."""
+
+    number: int
+    take: Take
+    paint: Tensor
+    known: Tensor | None = None  # where there is paint, if a mask has taken some away
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return mappings(self.take, self.paint)
+
+    @cached_property
+    def layers(self) -> Tensor:
+        known = torch.ones_like(self.take.mask) if self.known is None else self.known
+        return torch.cat([self.paint, mapped(self.take, self.fits), known], dim=1)
+
+    def carried(self, track: Track, take: Take) -> Carried:
+        """Where the frame differs from the key, the paint changes as the shot's mapping says."""
+        size = size_of(self.paint)
+        paint, was, known = warp(self.layers, enlarged(track.offsets, size)).split([3, 3, 1], 1)
+        match, own = resize(torch.cat([track.match, track.own], 1), size, "bilinear").split(1, 1)
+        paint = paint + (1 - match) * (mapped(take, self.fits) - was)
+        return Carried(paint.clamp(0, 1), match * own * known.clamp(0, 1))
+
+
+@dataclass(eq=False)
+class Painter:
+    """Of one shot."""
+
+    shot: Shot
+    takes: Mapping[int, Take]
+    controls: Controls
+    done: Mapping[int, Tensor]
+    clock: Clock
+
+    def __post_init__(self) -> None:
+        frames = list(self.shot.lights)
+        self.drawn = [number for number in frames if number in self.controls.keyframes]
+        given = {*self.drawn, *(number for number in frames if number in self.done)}
+        own = [key for key in self.shot.keys if key in self.shot.lights]
+        # A key right beside the artist's would leave no time to fade from one to the other.
+        own = [key for key in own if all(abs(key - other) > 3 for other in self.drawn)]
+        self.keys, self.fresh = {*given, *own}, {*own} - given
+        lit = [key for key in own if self.shot.lights[key].full]
+        self.first = min(self.drawn or given & {*lit, -1} or lit)
+        place = frames.index(self.first)
+        self.runs = [*self._runs(frames[place:]), *self._runs(frames[place::-1])]
+        self.key_cost = KEY_COST * sum(stage.cost for stage in self.takes[self.first].stages)
+        self.cost = self.key_cost * len(self.fresh) + FRAME_COST * len({*frames} - self.keys)
+
+    def _runs(self, frames: Sequence[int]) -> list[Sequence[int]]:
+        """From each key to the next, or to the end, if anything there is left to do."""
+        ends = [i for i, number in enumerate(frames) if number in self.keys or number == frames[-1]]
+        runs = (frames[a : b + 1] for a, b in pairwise(ends))
+        return [run for run in runs if any(number not in self.done for number in run[1:])]
+
+    def results(self) -> Results:
+        if not self.runs and self.first in self.done:
+            return
+        first = key = self._key(self.first)
+        yield from self._result(first.number, first.paint)
+        for run in self.runs:
+            if key.number != run[0]:
+                key = first if run[0] == first.number else self._key(run[0])
+            guides = {number: _guide(self._steady(number)) for number in sorted(run)}
+            onwards = list(follow(guides[run[0]], (guides[number] for number in run[1:])))
+            if run[-1] not in self.keys:
+                for number, track in zip(run[1:], onwards, strict=True):
+                    yield from self._result(
+                        number, key.carried(track, self._steady(number)).picture
+                    )
+                continue
+            following = self._key(run[-1], key, onwards.pop())
+            yield from self._result(following.number, following.paint)
+            back = follow(guides[run[-1]], (guides[number] for number in run[-2:0:-1]))
+            for place, track in zip(range(len(run) - 2, 0, -1), back, strict=True):
+                take = self._steady(run[place])
+                both = key.carried(onwards.pop(), take), following.carried(track, take)
+                yield from self._result(run[place], _between(*both, place / (len(run) - 1)))
+            key = following
+
+    def _steady(self, number: int) -> Take:
+        take = Take.made_of([self.takes[number]], lambda x: x[self.shot.window])
+        off = self.shot.lights[number].off
+        original = None if take.original is None else off(take.original)
+        return replace(take, picture=off(take.picture), original=original)
+
+    def _key(self, number: int, before: Key | None = None, track: Track | None = None) -> Key:
+        take = self._steady(number)
+        if number not in self.fresh:
+            drawn = number in self.drawn
+            whole = (
+                _as_drawn(self.takes[number], self.controls, number) if drawn else self.done[number]
+            )
+            require_same_shape(result=whole, frame=self.takes[number].picture)
+            paint = self.shot.lights[number].off(to_rgb(whole)[self.shot.window])
+            return Key(number, take, paint, take.mask)
+        progress = self.clock.spend(self.key_cost)
+        if before is None or track is None:
+            return Key(number, take, take.painted(progress))
+        previous = before.carried(track, take)
+        paint = take.painted(progress, previous)
+        if not take.own_style:
+            paint = _in_colours_of(remapped(take, paint, before.fits), previous)
+        hold = 1 if self.drawn else HOLD ** abs(number - before.number)
+        paint = cross_faded(paint, previous.picture, hold * previous.trust, renew=not self.drawn)
+        return Key(number, take, paint)
+
+    def _result(self, number: int, paint: Tensor) -> Results:
+        if number in self.done:
+            return
+        take = self.takes[number]
+        if number in self.drawn:
+            result = _as_drawn(take, self.controls, number)
+        else:
+            whole = take.picture[:, :3].clone()
+            whole[self.shot.window] = self.shot.lights[number].on(paint)
+            result = take.finished(whole)
+        self.clock.spend(FRAME_COST * (number not in self.keys))(1, 1, result[:, :3])
+        yield number, result
+
+
+def _guide(take: Take) -> Tensor:
+    """What is tracked: the photo, and its regions if there are several."""
+    guide = torch.cat([take.photo, *take.parts[-1][1:]], dim=1)
+    size = size_of(guide)
+    return resize(guide, scaled(size, min(1, TRACKED_SIDE / mean_side(size))), "bilinear")
+
+
+def _in_colours_of(paint: Tensor, previous: Carried) -> Tensor:
+    """What stays in view keeps its broad colour."""
+    sigma = mean_side(size_of(paint)) / 25
+    shift = blur(previous.trust * (previous.picture - paint), sigma)
+    return (paint + shift / blur(previous.trust, sigma).clamp_min(0.3)).clamp(0, 1)
+
+
+def _between(earlier: Carried, later: Carried, time: float) -> Tensor:
+    ours, theirs = (1 - time) * (earlier.trust + STAND_IN), time * (later.trust + STAND_IN)
+    return cross_faded(earlier.picture, later.picture, theirs / (ours + theirs))
