@@ -25,8 +25,12 @@ class Checkpoint:
     training: Mapping[str, Any]
     backbone: str = "none"
 
+    @property
+    def halves(self) -> dict[str, Tensor]:
+        """The tensors as they are saved. That halves the file, and costs nothing visible."""
+        return {key: t.detach().cpu().half().contiguous() for key, t in self.tensors.items()}
+
     def save(self, path: Path) -> None:
-        """Write in half precision, which halves the file and costs nothing visible."""
         metadata = {
             "format_version": str(FORMAT_VERSION),
             "kind": self.kind,
@@ -34,8 +38,7 @@ class Checkpoint:
             "architecture": json.dumps(self.architecture),
             "training": json.dumps(self.training),
         }
-        tensors = {key: t.detach().cpu().half().contiguous() for key, t in self.tensors.items()}
-        require_finite(tensors)
+        require_finite(tensors := self.halves)
         with atomic_write(path) as file:
             file.write(safetensors.torch.save(tensors, metadata))
 

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,19 +10,29 @@ from ..imaging.files import FORMATS
 from ..runtime.errors import InputError
 
 log = logging.getLogger(__name__)
+PICTURES = (*FORMATS, ".jfif", ".gif", ".avif", ".heic", ".heif")  # the last two fail by name
 
 
-def pictures_at(place: Path) -> list[Path]:
+def plain(name: str) -> str:
+    """Without what differs between systems: capitals, and how an accent is encoded."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def pictures_at(place: Path, suffixes: Sequence[str] = PICTURES) -> list[Path]:
     """The file, or a folder's pictures in the order of their numbers: frame 10 follows frame 9."""
     if not place.is_dir():
         return [place]
     files = [path for path in place.iterdir() if path.is_file() and not path.name.startswith(".")]
-    pictures = [path for path in files if path.suffix.lower() in FORMATS]
+    pictures = [path for path in files if path.suffix.lower() in suffixes]
     if not pictures:
-        raise InputError(f"{place} holds no pictures ({', '.join(FORMATS)})")
+        raise InputError(f"{place} holds no pictures ({', '.join(suffixes)})")
     for path in sorted({*files} - {*pictures}):
         log.info("Passed over %s, which is not named as a picture", path)
-    return sorted(pictures, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(20), path.name))
+    return sorted(pictures, key=_place_in_order)
+
+
+def _place_in_order(path: Path) -> tuple[str, str]:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), plain(path.name)), path.name
 
 
 def companions(sources: Sequence[Path], place: Path, kind: str) -> list[Path]:
@@ -30,10 +41,11 @@ def companions(sources: Sequence[Path], place: Path, kind: str) -> list[Path]:
         return [place] * len(sources)
     by_stem: dict[str, list[Path]] = {}
     for path in pictures_at(place):
-        by_stem.setdefault(path.stem, []).append(path)
+        by_stem.setdefault(plain(path.stem), []).append(path)
     found = []
     for source in sources:
-        fitting = by_stem.get(source.name) or by_stem.get(source.stem, [])
+        fitting = by_stem.get(plain(source.name)) or by_stem.get(plain(source.stem), [])
+        fitting = [path for path in fitting if path.stem in (source.name, source.stem)] or fitting
         if len(fitting) != 1:
             count = "more than one" if fitting else "no"
             raise InputError(f"{place} has {count} {kind} named like {source.name}")

@@ -13,11 +13,11 @@ from tqdm import tqdm
 from ..backbones.clip import load_clip
 from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
-from ..training.folders import RandomCrops, find_pictures
+from ..runtime.processes import Processes, joined
+from ..training.folders import RandomCrops, find_pictures, settings_of
 from ..training.loop import Objective, train
 from ..training.palette import SAMPLES, fit_palette
 from ..training.prior import RECIPE, PriorObjective
-from ..training.processes import Processes, joined
 from ..training.recipe import Recipe
 from ..training.scin_plans import PLANS, prepare
 from .common import add_clip, add_device, progress_bar
@@ -114,7 +114,7 @@ def train_prior(arguments: argparse.Namespace) -> int:
     with joined(choose_device(arguments.device)) as processes:
         pictures = find_pictures(arguments.folders, recipe.crop)
         data = RandomCrops(pictures, recipe.crop, recipe.seed)
-        return _train(objective, data, recipe, {"pictures": len(pictures)}, processes, arguments)
+        return _train(objective, data, recipe, settings_of(pictures), processes, arguments)
 
 
 def _train(

@@ -1,5 +1,6 @@
 """Choosing a device, and the precision to use on it."""
 
+import os
 from collections.abc import Callable, Sequence
 
 import torch
@@ -11,15 +12,22 @@ AMD_WITHOUT_BFLOAT16 = ("gfx8", "gfx900", "gfx906", "gfx10")  # RDNA2 and older
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named device, or else the best at hand: CUDA, MPS, CPU."""
-    if name is None:
-        if torch.cuda.is_available():
-            return torch.device("cuda")
+    """The named device, or else the best at hand: CUDA, MPS, CPU. Under `torchrun`, its own GPU."""
+    if name is None and not torch.cuda.is_available():
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    if name in (None, "cuda") and torch.cuda.is_available() and "LOCAL_RANK" in os.environ:
+        if (rank := int(os.environ["LOCAL_RANK"])) >= (count := torch.cuda.device_count()):
+            raise InputError(f"this machine has {count} GPUs: start no more processes than that")
+        torch.cuda.set_device(rank)
+        return torch.device("cuda", rank)
+    if name is None:
+        return torch.device("cuda")
     try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise InputError(f"device {name!r} cannot be used: {error}") from error
+        (probe := torch.zeros(1, device=name)).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).partition("\n")[0][:300]
+        raise InputError(f"device {name!r} cannot be used: {cause}") from error
+    return probe.device
 
 
 def to_device(values: Tensor | Sequence[float], like: Tensor) -> Tensor:

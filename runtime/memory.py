@@ -12,13 +12,19 @@ T = TypeVar("T")
 TILES = [1024, 512, 256]
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """The CPU, CUDA's driver and MPS raise no OutOfMemoryError."""
+    said = any(words in str(error) for words in ("out of memory", "DefaultCPUAllocator"))
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or said
+
+
 def with_tile_that_fits(work: Callable[[int], T]) -> T:
     """Call `work` with the largest of `TILES` for which the memory suffices."""
     for tile in TILES[:-1]:
         try:
             return work(tile)
-        except RuntimeError as error:  # CUDA's driver and MPS raise no OutOfMemoryError
-            if not (isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)):
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
                 raise
             log.warning("Out of memory with tiles of %d px: trying smaller ones", tile)
         torch.cuda.empty_cache()  # only here has the error let go of the failed try's tensors

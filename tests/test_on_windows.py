@@ -15,10 +15,10 @@ from geodesic_style.cli import main
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import write_picture
+from geodesic_style.runtime.processes import Processes, joined
 from geodesic_style.training.folders import RandomCrops
 from geodesic_style.training.loop import train
 from geodesic_style.training.prior import PriorObjective
-from geodesic_style.training.processes import Processes, joined
 from geodesic_style.training.recipe import Recipe
 
 
@@ -26,7 +26,7 @@ from geodesic_style.training.recipe import Recipe
 def test_gpus_are_joined_by_a_backend_that_torch_has(monkeypatch, has_nccl, backend):
     chosen, join = [], dist.init_process_group
 
-    def join_alone(backend):
+    def join_alone(backend, timeout):
         chosen.append(backend)
         join("gloo", store=dist.HashStore(), rank=0, world_size=1)
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
 
 from ..imaging.files import read_picture
 from ..imaging.sizes import resize, scaled, size_of
+from ..runtime.digests import digest, digest_of_all
 from ..runtime.errors import InputError
 from ..runtime.seeds import stream
 
@@ -36,6 +38,13 @@ def find_pictures(folders: Sequence[Path], least_side: int) -> list[Path]:
     if not pictures:
         raise InputError(f"no usable pictures in {', '.join(map(str, folders))}")
     return pictures
+
+
+def settings_of(*sets: Sequence[Path]) -> dict[str, Any]:
+    """What a run's record knows its sets of pictures by."""
+    counts = [len(pictures) for pictures in sets]
+    digests = [digest_of_all(map(digest, pictures)) for pictures in sets]
+    return {"pictures": counts if len(sets) > 1 else counts[0], "picture_digests": digests}
 
 
 def recoloured(picture: Tensor, random: torch.Generator) -> Tensor:

@@ -1,9 +1,11 @@
 """The training loop. Every step is a function of the seed and its number, so a run that is
 killed resumes from its last save to the same weights as an unbroken one."""
 
+import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -13,15 +15,18 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from ..backbones.checkpoints import Checkpoint
+from ..backbones.weights import require_finite
 from ..imaging.files import write_picture
 from ..runtime.errors import NonFiniteError, require_range
+from ..runtime.locks import remove_partial_files, sole_writer
+from ..runtime.processes import Processes
 from ..runtime.seeds import stream
 from .muon import Muon, suits_muon
-from .processes import Processes
 from .recipe import Recipe
 from .record import WEIGHTS, Record, open_record
 
 SHEET_ITEMS = 4
+DIVERGED = 1000  # times the first loss
 GPU_READERS = 8  # processes that decode pictures; on a CPU they would only take from the training
 
 
@@ -61,32 +66,69 @@ def train(
     `settings` holds what decides the weights besides the recipe, such as the number of pictures.
     """
     require_range("save interval", save_every, 1, 10**8)
+    settings = {**asdict(recipe), "processes": processes.size, **settings}
+    with ExitStack() as held:
+
+        def begin() -> Record:
+            held.enter_context(sole_writer(folder))
+            remove_partial_files(folder / "samples")
+            return open_record(folder, settings)
+
+        record = processes.by_leader(begin)
+        try:
+            _steps(objective, data, recipe, folder, processes, record, save_every, on_step)
+        except NonFiniteError as error:
+            kept = "No weights had been saved."
+            if (folder / WEIGHTS).exists():
+                kept = f"{folder / WEIGHTS} holds the last good weights."
+            raise NonFiniteError(
+                f"training diverged at step {len(record.history)}: {error}. {kept} "
+                "Train in another folder, with a lower learning rate"
+            ) from error
+    return folder / WEIGHTS
+
+
+def _steps(
+    objective: Objective,
+    data: Dataset[Tensor],
+    recipe: Recipe,
+    folder: Path,
+    processes: Processes,
+    record: Record,
+    save_every: int,
+    on_step: Callable[[int, Mapping[str, float]], None],
+) -> None:
     objective.to(processes.device)
     optimisers = _optimisers(objective, recipe)
     stateful: list[Any] = [objective, *optimisers]
-    settings = {**asdict(recipe), "processes": processes.size, **settings}
-    record = processes.from_leader(
-        open_record(folder, settings) if processes.leads else Record(settings)
-    )
     for part, state in zip(stateful, record.states, strict=False):
         part.load_state_dict(state)
 
-    def publish() -> None:
+    def save() -> None:
+        """Nothing is replaced until the new weights have drawn a picture."""
         times = {"seconds": round(record.seconds), "cpu_seconds": round(record.cpu_seconds)}
-        summary = {**settings, "steps_done": len(record.history), "device": processes.device.type}
-        objective.checkpoint({**summary, **times}).save(folder / WEIGHTS)
-        record.write_losses(folder)
+        done = {"steps_done": len(record.history), "device": processes.device.type}
+        checkpoint = objective.checkpoint({**record.settings, **done, **times})
         with torch.no_grad():
             items = torch.stack([data[i] for i in range(SHEET_ITEMS)]).to(processes.device)
             sheet = objective.sample_sheet(items)
+        require_finite({"the sample sheet": sheet, **checkpoint.halves})
+        if sheet.abs().max() > DIVERGED:
+            raise NonFiniteError("the samples are far outside 0..1")
+        record.states = [part.state_dict() for part in stateful]
+        record.save(folder)
+        checkpoint.save(folder / WEIGHTS)
+        record.write_losses(folder)
         write_picture(sheet.clamp(0, 1), folder / "samples" / f"{len(record.history):07}.png")
 
     steps = range(len(record.history), recipe.steps)
     starts = ((step * processes.size + processes.rank) * recipe.batch for step in steps)
+    readers = GPU_READERS * (processes.device.type == "cuda")
     loader = DataLoader(
         data,
         batch_sampler=[list(range(start, start + recipe.batch)) for start in starts],
-        num_workers=GPU_READERS * (processes.device.type == "cuda"),
+        num_workers=readers,
+        multiprocessing_context="spawn" if readers else None,  # libvips's threads survive no fork
         generator=torch.Generator(),
     )
     clock, cpu_clock = time.monotonic(), time.process_time()
@@ -104,21 +146,23 @@ def train(
         )
         record.cpu_seconds += busy.item() * processes.size
         record.history.append(dict(zip(losses, values.tolist(), strict=True)))
-        for name, finite in zip(losses, values.isfinite().tolist(), strict=True):
-            if not finite:
-                raise NonFiniteError(f"the {name} loss is not finite at step {step + 1}")
-        nn.utils.clip_grad_norm_(objective.parameters(), 1.0, error_if_nonfinite=True)
+        _check_losses(record.history)
+        require_finite({"the gradient": nn.utils.clip_grad_norm_(objective.parameters(), 1.0)})
         for optimiser in optimisers:
             optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
             optimiser.step()
-        if processes.leads and ((step + 1) % save_every == 0 or step + 1 == recipe.steps):
-            record.states = [part.state_dict() for part in stateful]
-            record.save(folder)
-            publish()
+        if (step + 1) % save_every == 0 or step + 1 == recipe.steps:
+            processes.by_leader(save)
         on_step(step + 1, record.history[-1])
-    if processes.leads and not steps:  # it may have been killed between the state and the weights
-        publish()
-    return folder / WEIGHTS
+    if not steps:  # it may have been killed between the state and the weights
+        processes.by_leader(save)
+
+
+def _check_losses(history: Sequence[Mapping[str, float]]) -> None:
+    limit = DIVERGED * max(1, sum(map(abs, history[0].values())))
+    for name, value in history[-1].items():
+        if not (math.isfinite(value) and value < limit):
+            raise NonFiniteError(f"the {name} loss is {value:.3g}")
 
 
 def _optimisers(objective: Objective, recipe: Recipe) -> list[torch.optim.Optimizer]:

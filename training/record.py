@@ -15,6 +15,7 @@ from ..runtime.errors import InputError
 log = logging.getLogger(__name__)
 STATE_VERSION = 1
 STATE, WEIGHTS = "state.pt", "weights.safetensors"
+OTHERS = {"picture_digests": "other pictures", "model_digests": "other models"}
 
 
 @dataclass
@@ -55,11 +56,16 @@ def open_record(folder: Path, settings: dict[str, Any]) -> Record:
         if saved.pop("version") > STATE_VERSION:
             raise ValueError("a later release of Geodesic Style wrote it")
         record = Record(**saved)
-    record.settings["steps"] = max(record.settings["steps"], settings["steps"])
-    changed = [f"{key} {old}" for key, old in record.settings.items() if settings.get(key) != old]
+        record.settings["steps"] = max(record.settings["steps"], settings["steps"])
+    changed = [
+        OTHERS.get(key, f"{key} {old}")
+        for key, old in record.settings.items()
+        if settings.get(key) != old
+    ]
     if changed:
         raise InputError(
             f"{folder} holds a run with {', '.join(changed)}: "
             "use those settings to resume it, or train in another folder"
         )
+    record.settings = settings  # it may know more than the release that began the run
     return record

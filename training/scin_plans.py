@@ -10,6 +10,7 @@ import torch
 from ..backbones.checkpoints import read_checkpoint
 from ..backbones.clip import DEFAULT as DEFAULT_CLIP
 from ..backbones.clip import load_clip
+from ..backbones.fingerprints import fingerprint
 from ..backbones.vgg import DEFAULT as DEFAULT_VGG
 from ..backbones.vgg import load_vgg
 from ..runtime.errors import InputError, require_range
@@ -17,7 +18,7 @@ from ..runtime.seeds import borrowed_global_stream
 from ..scin_transfer.config import PRESETS
 from ..scin_transfer.network import SIDE_MULTIPLE, Scin
 from ..scin_transfer.weights import KIND, STARTER, load_scin, new_scin
-from .folders import find_pictures
+from .folders import find_pictures, settings_of
 from .pairs import Pairs
 from .recipe import Recipe
 from .scin import ScinObjective
@@ -75,7 +76,7 @@ def prepare(
         path = STARTER if start == "starter" else Path(start)
         network, earlier = load_scin(path), read_checkpoint(path, KIND)
         preset = network.preset
-    plan = PLANS[preset]
+    plan, tuned = PLANS[preset], network
     recipe = replace(plan.recipe, **changes)
     for name, weight in weights.items():
         if name not in plan.weights:
@@ -98,8 +99,9 @@ def prepare(
         "preset": preset,
         "weights": weights,
         **({"only": sorted(only)} if only else {}),
-        "pictures": [len(contents), len(styles)],
+        **settings_of(contents, styles),
         "backbones": [model.name for model in (encoder, judge) if model],
+        "model_digests": [fingerprint(model) for model in (encoder, judge, tuned) if model],
         "from": earlier and earlier.training,
     }
     return objective, data, recipe, settings

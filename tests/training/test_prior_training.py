@@ -3,16 +3,18 @@ from dataclasses import replace
 
 import pytest
 import torch
-from support.pictures import photo
+from support.pictures import noise, photo
 
+from geodesic_style.backbones.checkpoints import read_checkpoint
+from geodesic_style.cli import main
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import write_picture
-from geodesic_style.runtime.errors import InputError
+from geodesic_style.runtime.errors import InputError, NonFiniteError
+from geodesic_style.runtime.processes import Processes
 from geodesic_style.training.folders import RandomCrops, find_pictures
 from geodesic_style.training.loop import train
 from geodesic_style.training.prior import PriorObjective
-from geodesic_style.training.processes import Processes
 from geodesic_style.training.recipe import Recipe
 
 RECIPE = Recipe(steps=6, batch=2, crop=32, learning_rate=2e-3, seed=0)
@@ -69,3 +71,47 @@ def test_unusable_files_are_named_counted_and_skipped(tmp_path, caplog):
     assert all(
         part in caplog.text for part in ("tiny.png", "notes.txt", "corrupt.jpg", "skipped 3")
     )
+
+
+def test_as_many_other_pictures_are_refused_and_moved_ones_are_not(tmp_path, capsys):
+    def command(folder, steps):
+        options = f"--steps={steps}", "--crop=32", "--batch=1", "-o", str(tmp_path / "run")
+        return main(["train", "prior", str(tmp_path / folder), *options])
+
+    for name, seed in (("first/a.png", 0), ("other/a.png", 1), ("moved/b.png", 0)):
+        write_picture(noise(1, 3, 32, 32, seed=seed), tmp_path / name)
+    assert [command("first", 1), command("other", 2), command("moved", 2)] == [0, 1, 0]
+    assert "holds a run with other pictures" in capsys.readouterr().err
+
+
+def test_a_second_run_cannot_train_in_the_same_folder(tmp_path):
+    def second(step, losses):
+        with pytest.raises(InputError, match="another run is writing"):
+            run(tmp_path)
+
+    run(tmp_path, replace(RECIPE, steps=1), second)
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize(
+    "harm", ["NaN loss", "huge loss", "NaN gradient", "NaN weight", "overflow"]
+)
+def test_a_run_that_diverges_keeps_its_last_good_weights(tmp_path, harm):
+    objective = PriorObjective(RECIPE)
+    bias = objective.prior.head.bias
+
+    def spoil(step, losses):
+        if step == 3 and harm.endswith("loss"):
+            bias.data += torch.nan if harm == "NaN loss" else 500
+        elif step == 3 and harm == "NaN gradient":
+            bias.register_hook(lambda gradient: gradient * torch.nan)
+        elif step == 3:  # after the loss is taken, so only the save can notice
+            value = torch.nan if harm == "NaN weight" else 1e6
+            bias.register_hook(lambda gradient: (bias.data.fill_(value), gradient)[1])
+
+    data = RandomCrops(list(EXAMPLES.values()), RECIPE.crop, RECIPE.seed)
+    parts = objective, data, RECIPE, tmp_path, Processes(torch.device("cpu"))
+    with pytest.raises(NonFiniteError, match=r"diverged at step 4.*last good weights"):
+        train(*parts, settings={}, save_every=2, on_step=spoil)
+    assert read_checkpoint(tmp_path / "weights.safetensors", "prior").training["steps_done"] == 2
+    assert len(torch.load(tmp_path / "state.pt")["history"]) == 2

@@ -11,11 +11,11 @@ from support.pictures import noise, painting, photo
 from geodesic_style.backbones.checkpoints import read_checkpoint
 from geodesic_style.cli import main
 from geodesic_style.imaging.files import write_picture
+from geodesic_style.runtime.processes import Processes
 from geodesic_style.scin_transfer.weights import load_scin
 from geodesic_style.training.contrastive import TEMPERATURE, info_nce
 from geodesic_style.training.critics import Critics
 from geodesic_style.training.loop import train
-from geodesic_style.training.processes import Processes
 from geodesic_style.training.scin_plans import PLANS, prepare
 
 CPU = torch.device("cpu")
