@@ -3,7 +3,6 @@
 import argparse
 import csv
 import io
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,11 +18,15 @@ from ..fagstyle.restyle import restyler
 from ..fagstyle.sampling import Sampling
 from ..imaging.files import read_picture, write_picture
 from ..imaging.plots import Cell, cell, contact_sheet
-from ..runtime.atomic import atomic_write
+from ..runtime.atomic import atomic_write, remove_partial_files
 from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
+from ..runtime.locks import sole_writer
 from .common import add_clip, add_device, add_vgg, progress_bar
+from .failures import Failures, noting, report
 from .folders import companions, pictures_at
+from .record import recorded
+from .settings import settings_of
 
 MOST_ROWS = 100  # of the contact sheet
 
@@ -96,38 +99,43 @@ def run_evaluation(arguments: argparse.Namespace) -> int:
     clip = load_clip(arguments.clip).to(device) if any(prompts) else None
     vgg = load_vgg(arguments.vgg).to(device) if styles else None
 
-    scores: dict[Path, list[Scores]] = {place: [] for place in columns}
-    rows: list[list[Cell]] = []
+    scores: dict[Path, dict[Path, Scores]] = {place: {} for place in columns}
+    rows, failures = list[list[Cell]](), Failures()
     with progress_bar("scoring") as progress:
         for index, (source, prompt) in enumerate(zip(sources, prompts, strict=True)):
-            photo = read_picture(source)
-            row, words = [cell(photo, [source.name, prompt])], (prompt, clip) if clip else None
-            pictures = (read_picture(styles[index]), vgg) if vgg else None
-            row += [cell(pictures[0], [styles[index].name])] if pictures else []
-            for place, paths in columns.items():
-                result = read_picture(paths[index])
-                scores[place] += score(result, photo, words, pictures)
-                row.append(cell(result, [place.name, *as_lines(scores[place][-1])]))
-            rows += [row] if index < MOST_ROWS else []
-            progress(index + 1, len(sources), photo)
+            with noting(failures, [source]):
+                photo, own = read_picture(source), {}
+                row, words = [cell(photo, [source.name, prompt])], (prompt, clip) if clip else None
+                pictures = (read_picture(styles[index]), vgg) if vgg else None
+                row += [cell(pictures[0], [styles[index].name])] if pictures else []
+                for place, paths in columns.items():
+                    result = read_picture(paths[index])
+                    [own[place]] = score(result, photo, words, pictures)
+                    row.append(cell(result, [place.name, *as_lines(own[place])]))
+                for place in columns:  # all or none, so that the means are of the same pictures
+                    scores[place][source] = own[place]
+                rows += [row] if len(rows) < MOST_ROWS else []
+                progress(index + 1, len(sources), photo)
 
-    _write_table(table, sources, scores)
-    write_picture(contact_sheet(rows), sheet)
-    for place, each in scores.items():
-        print(f"{place}: {', '.join(as_lines(mean_scores(each)))}")
-    print(table, sheet, sep="\n")
-    return 0
+    if rows:
+        _write_table(table, scores)
+        write_picture(contact_sheet(rows), sheet)
+        for place, each in scores.items():
+            print(f"{place}: {', '.join(as_lines(mean_scores([*each.values()])))}")
+        print(table, sheet, sep="\n")
+    return report(failures, len(sources))
 
 
-def _write_table(path: Path, sources: Sequence[Path], scores: dict[Path, list[Scores]]) -> None:
+def _write_table(path: Path, scores: dict[Path, dict[Path, Scores]]) -> None:
     def text(name: object) -> str:
         """A spreadsheet would run a name that begins like a formula."""
         return f"'{name}" if str(name).lstrip().startswith(tuple("=+-@")) else str(name)
 
     writer = csv.writer(lines := io.StringIO())
-    writer.writerow(["results", "picture", *next(iter(scores.values()))[0]])
+    first = next(row for rows in scores.values() for row in rows.values())
+    writer.writerow(["results", "picture", *first])
     for place, rows in scores.items():
-        for source, row in zip(sources, rows, strict=True):
+        for source, row in rows.items():
             writer.writerow([text(place), text(source.name), *(f"{x:.4f}" for x in row.values())])
     with atomic_write(path) as file:
         file.write(lines.getvalue().encode("utf-8-sig", "replace"))
@@ -143,13 +151,21 @@ def run_ablation(arguments: argparse.Namespace) -> int:
         with progress_bar(f"strength {strength:.2f}") as progress:
             return restyler(guidance, prior, sampling)(picture, progress)
 
-    for source, prompt in zip(sources, prompts, strict=True):
-        targets = {name: arguments.out / name / f"{source.name}.png" for name in VARIANTS}
-        if all(map(Path.exists, targets.values())):
-            continue
-        picture, full = read_picture(source), text_guidance(prompt, *models)
-        for name, result, strength in ablate(picture, full, partial(paint, picture)):
-            if not targets[name].exists():
-                write_picture(result, targets[name])
-                print(f"{targets[name]} at strength {strength:.2f}", flush=True)
-    return 0
+    def target(source: Path, variant: str) -> Path:
+        return arguments.out / variant / f"{source.name}.png"
+
+    wanted = {target(source, name): {"source": source} for source in sources for name in VARIANTS}
+    settings, failures = settings_of(arguments, [prior, *models]), Failures()
+    with sole_writer(arguments.out), recorded(arguments.out, settings, wanted, True) as done:
+        for name in VARIANTS:
+            remove_partial_files(arguments.out / name)
+        for source, prompt in zip(sources, prompts, strict=True):
+            if all(target(source, name) in done for name in VARIANTS):
+                continue
+            with noting(failures, [source]):
+                picture, full = read_picture(source), text_guidance(prompt, *models)
+                for name, result, strength in ablate(picture, full, partial(paint, picture)):
+                    if (path := target(source, name)) not in done:
+                        write_picture(result, path)
+                        print(f"{path} at strength {strength:.2f}", flush=True)
+    return report(failures, len(sources))

@@ -2,43 +2,35 @@
 
 import argparse
 import math
-import re
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache, partial
-from itertools import chain
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
-from torch import Tensor
+import torch
 
-from ..imaging.files import picture_format, read_picture, write_picture
-from ..imaging.lazy import Lazy
+from ..imaging.files import FORMATS
 from ..imaging.masks import read_mask
-from ..imaging.pipeline import Pipeline, results
-from ..imaging.takes import Take
-from ..imaging.video.clips import ClipJob
+from ..imaging.pipeline import Pipeline
 from ..imaging.video.reading import VIDEOS, is_clip
-from ..runtime.errors import InputError, StyleError
-from .common import progress_bar
-from .controls import EVERYWHERE, Inputs
-from .folders import companions, pictures_at
+from ..runtime.errors import InputError
+from ..runtime.processes import joined
+from .batch import Batch, Job, read_for, refuse_existing
+from .controls import Inputs
+from .failures import report
+from .folders import PICTURES, companions, pictures_at, plain
+from .settings import differences, settings_of
 
-
-class Job(NamedTuple):
-    source: Path
-    target: Path
-    masks: dict[str, Path]  # by the name of their control
-    inputs: Inputs
-    done: bool  # by an earlier run
-    arguments: argparse.Namespace
+PATIENCE = timedelta(days=30)  # of a process that has finished its share
 
 
 def add_files(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="INPUT", help="a picture, a clip, or a folder of them")
-    add("-o", "--out", required=True, type=Path, help="a file, or a folder for PNG files")
+    add("-o", "--out", required=True, type=Path, help="a file, or a folder")
+    kinds = [suffix[1:] for suffix in FORMATS]
+    add("--format", type=str.lower, choices=kinds, help="of the pictures in a folder; default png")
     add("--mask", type=Path, help="white is restyled; a folder holds one mask for each picture")
     add("--start", type=float, default=0, metavar="S", help="of a clip, in seconds")
     add("--end", type=float, default=math.inf, metavar="S", help="likewise")
@@ -46,24 +38,25 @@ def add_files(parser: argparse.ArgumentParser) -> None:
     add("--keyframes", type=Path, metavar="FOLDER", help=drawn)
     existing = parser.add_mutually_exclusive_group().add_argument
     existing("--overwrite", action="store_true", help="replace results that exist; never an input")
-    existing("--resume", action="store_true", help="keep results that exist, and make the rest")
+    existing("--resume", action="store_true", help="keep results that are whole and up to date")
 
 
 def plan(arguments: argparse.Namespace, paintings: Sequence[Path]) -> list[Job]:
     """What can be refused is refused here, before any work."""
-    source, out = arguments.input, arguments.out
+    source, out, suffix = arguments.input, arguments.out, f".{arguments.format or 'png'}"
     if source.is_dir():
         if out.is_file():
             raise InputError(f"{out} is a file, and the results of a folder need a folder")
-        sources = pictures_at(source)
-        # If two inputs differ only in their suffix, every result keeps its input's whole name.
-        clash = len({path.stem.casefold() for path in sources}) < len(sources)
-        targets = [out / f"{path.name if clash else path.stem}{_suffix(path)}" for path in sources]
-    elif is_clip(source):
-        sources, targets = [source], [out]
+        sources = pictures_at(source, (*PICTURES, ".apng", *VIDEOS))
+        targets = [out / name for name in _names(sources, suffix)]
+    elif out.is_dir() and not is_clip(source):
+        sources, targets = [source], [out / f"{source.stem}{suffix}"]
+    elif arguments.format and FORMATS[suffix] != FORMATS.get(out.suffix.lower()):
+        raise InputError(f"--format is for pictures in a folder: the name {out} decides its own")
     else:
-        sources, targets = [source], [out / f"{source.stem}.png" if out.is_dir() else out]
-        picture_format(targets[0], alpha=read_picture(source).shape[1] == 4)
+        sources, targets = [source], [out]
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
     if (arguments.start, arguments.end) != (0, math.inf) and not any(map(is_clip, sources)):
         raise InputError("--start and --end need a clip")
 
@@ -80,23 +73,47 @@ def plan(arguments: argparse.Namespace, paintings: Sequence[Path]) -> list[Job]:
         Inputs(*(tuple(files[i] for files in kind) for kind in (styles, regions)))
         for i in range(len(sources))
     ]
-    read = chain(sources, *styles, *regions, *(own.values() for own in masks))
-    identities = {_identity(path) for path in read if path != EVERYWHERE}
-    for target in (target for target in targets if target.is_file()):
+    jobs = list(map(Job, sources, targets, masks, inputs, [arguments] * len(sources)))
+    _protect_inputs(jobs)
+    refuse_existing(arguments, targets)
+    if not (source.is_dir() or is_clip(source)):
+        read_for(jobs[0])
+    return jobs
+
+
+def _names(sources: Sequence[Path], suffix: str) -> list[str]:
+    """If two pictures differ only in their suffix, every result keeps its input's whole name."""
+    ends = [
+        ".mp4" if path.suffix.lower() in VIDEOS else path.suffix if is_clip(path) else suffix
+        for path in sources
+    ]
+    stems = [plain(path.stem) for path in sources if path.suffix.lower() in FORMATS]
+    whole = len({*stems}) < len(stems)
+    short = Counter(plain(path.stem + end) for path, end in zip(sources, ends, strict=True))
+    names = []
+    for path, end in zip(sources, ends, strict=True):
+        yields = path.suffix.lower() not in FORMATS and short[plain(path.stem + end)] > 1
+        names.append((path.name if whole or yields else path.stem) + end)
+    if len({*names}) < len(names):
+        raise InputError(f"two results would be named {Counter(names).most_common()[0][0]}")
+    return names
+
+
+def _protect_inputs(jobs: Sequence[Job]) -> None:
+    arguments = jobs[0].arguments
+    files = {path for job in jobs for path in job.files.values()}
+    files.update(pictures_at(arguments.keyframes) if arguments.keyframes else ())
+    identities = set(map(_identity, files))
+    for target in (job.target for job in jobs if job.target.is_file()):
         if _identity(target) in identities:
             raise InputError(f"{target} is an input, and inputs are never overwritten")
-        if not (arguments.overwrite or arguments.resume):
-            raise InputError(
-                f"{target} exists already: choose another name, or add --overwrite or --resume"
-            )
-    done = [arguments.resume and target.is_file() for target in targets]
-    return list(map(Job, sources, targets, masks, inputs, done, [arguments] * len(done)))
-
-
-def _suffix(source: Path) -> str:
-    return (
-        ".mp4" if source.suffix.lower() in VIDEOS else source.suffix if is_clip(source) else ".png"
-    )
+    many = arguments.input.is_dir() or is_clip(arguments.input)
+    folders = {arguments.input, arguments.keyframes, *_folders_for_each(jobs)} - {None}
+    if many and arguments.out.is_dir() and any(map(arguments.out.samefile, folders)):
+        raise InputError(
+            f"{arguments.out} holds inputs, and the next run would take results there for more of "
+            "them: choose another folder, which may be inside it"
+        )
 
 
 def _identity(path: Path) -> tuple[int, int]:
@@ -104,85 +121,38 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
+def _folders_for_each(jobs: Sequence[Job]) -> set[Path]:
+    """Those of the arguments from which each job has a file."""
+    values = (x if isinstance(x, list) else [x] for x in vars(jobs[0].arguments).values())
+    named = {value for each in values for value in each if isinstance(value, Path)}
+    return {path.parent for path in jobs[0].files.values() if path not in named}
+
+
 def run_jobs(jobs: Sequence[Job], build: Callable[[Inputs], Pipeline]) -> int:
     """Paint each picture and clip with the pipeline for its inputs. Returns the exit status."""
-    built, failed = lru_cache(1)(build), []
-    apart = built(jobs[0].inputs).controls.frames == "independent"
+    arguments, build = jobs[0].arguments, lru_cache(1)(build)
+    first = _first_pipeline(jobs, build)
+    settings = settings_of(arguments, first.models, _folders_for_each(jobs))
+    with joined(torch.device("cpu"), PATIENCE) as processes:
+        names = [job.target.name for job in jobs]
+        for theirs, others in processes.gathered((settings, names)):
+            if found := differences(theirs, settings) + ["the inputs differ"] * (others != names):
+                raise InputError(f"the processes disagree: {'; '.join(found)}")
+        batch = Batch(arguments, settings, build, processes)
+        if arguments.input.is_dir():
+            batch.paint_folder(jobs, apart=first.controls.frames == "independent")
+        else:
+            batch.paint_one(jobs[0])
+        failures = batch.all_failures()
+    return report(failures, len(jobs)) if processes.leads else 0
 
-    def pipeline(job: Job) -> Pipeline:
-        return built(job.inputs).under(**{name: read_mask(x) for name, x in job.masks.items()})
 
-    def tried(job: Job, work: Callable[[], object]) -> bool:
+def _first_pipeline(jobs: Sequence[Job], build: Callable[[Inputs], Pipeline]) -> Pipeline:
+    """One picture's bad painting is its own failure. What every job is refused for is the run's."""
+    errors = []
+    for inputs in dict.fromkeys(job.inputs for job in jobs):
         try:
-            work()
-        except StyleError as error:
-            print(f"geodesic-style: {job.source.name} failed: {error}", file=sys.stderr)
-            failed.append(job)
-            return False
-        return True
-
-    together = []
-    for job in jobs:
-        if is_clip(job.source):
-            tried(job, partial(_paint_clip, job, pipeline))
-        elif apart:
-            tried(job, partial(_paint_pictures, [job], pipeline))
-        elif tried(job, partial(read_picture, job.source)) and tried(job, partial(pipeline, job)):
-            together.append(job)
-    _paint_pictures(together, pipeline)
-    return 1 if failed else 0
-
-
-def _paint_pictures(jobs: Sequence[Job], pipeline: Callable[[Job], Pipeline]) -> None:
-    """One picture, or those of a sequence or a series."""
-    if all(job.done for job in jobs):
-        return
-    places = {_number(job.source): place for place, job in enumerate(jobs)}
-    keyframes = _keyframes(jobs[0].arguments.keyframes, places)
-    changing = len({job.inputs.paintings for job in jobs}) > 1
-
-    def take(place: int) -> Take:
-        paint = replace(pipeline(jobs[place]), changing=changing).under(keyframes=keyframes)
-        paint.controls.require_keys_within(len(jobs))
-        return paint.take(read_picture(jobs[place].source))
-
-    done = Lazy(
-        (i for i, job in enumerate(jobs) if job.done), lambda i: read_picture(jobs[i].target)
-    )
-    with progress_bar(jobs[0].source.name) as progress:
-        for place, result in results(Lazy(range(len(jobs)), take), progress, done):
-            write_picture(result, jobs[place].target)
-            print(jobs[place].target)
-
-
-def _paint_clip(job: Job, pipeline: Callable[[Job], Pipeline]) -> None:
-    if job.done:
-        return
-    arguments = job.arguments
-    clip = ClipJob(job.source, job.target, arguments.start, arguments.end)
-    if arguments.overwrite:
-        clip.clear()
-    elif clip.painted and not arguments.resume:
-        raise InputError(f"{clip.folder} holds painted frames: add --resume or --overwrite")
-    keyframes = _keyframes(arguments.keyframes, {n: n for n in range(len(clip.clip.times) - 1)})
-    frames = getattr(arguments, "frames", None) or "sequence"
-    with progress_bar(job.source.name) as progress:
-        clip.paint(pipeline(job).under(frames=frames, keyframes=keyframes), progress)
-    clip.join()
-    print(job.target)
-
-
-def _number(path: Path) -> int:
-    return int([-1, *re.findall(r"\d+", path.stem)][-1])
-
-
-def _keyframes(folder: Path | None, places: Mapping[int, int]) -> Mapping[int, Tensor]:
-    """By their frames' `places`, which are found by the last number in a name."""
-    files: dict[int, Path] = {}
-    for path in pictures_at(folder) if folder else ():
-        if (place := places.get(_number(path))) is None or place in files:
-            raise InputError(
-                f"the keyframe {path} is not named by the number of a frame of its own"
-            )
-        files[place] = path
-    return Lazy(files, lambda place: read_picture(files[place]))
+            return build(inputs)
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]

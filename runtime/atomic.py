@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,11 +11,24 @@ from typing import BinaryIO
 PARTIAL = ".partial"
 
 
+def hidden(name: str) -> str:
+    """How the names of a file's temporary companions begin. Its own may leave no room."""
+    return f".{zlib.crc32(os.fsencode(name)):010}"
+
+
+def remove_partial_files(folder: Path, name: str = "") -> None:
+    """Those that a killed run was writing, for the file `name` or for any."""
+    for path in folder.glob(f"{hidden(name) if name else '.'}*{PARTIAL}"):
+        if path.stem[1:].isdigit():
+            path.unlink(missing_ok=True)
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
     """Open a hidden sibling of `path` that takes its place if the block completes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.randbits(64)}{PARTIAL}")  # machines share process ids
+    token = secrets.randbits(64)  # processes of several machines may have one id
+    partial = path.with_name(f"{hidden(path.name)}{token}{PARTIAL}")
     try:
         with partial.open("w+b") as file:
             yield file

@@ -1,13 +1,12 @@
 """One run at a time for a place that results go to."""
 
-import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from .atomic import PARTIAL
+from .atomic import hidden, remove_partial_files
 from .errors import InputError
 
 LOCK = ".geodesic-style.lock"
@@ -17,9 +16,7 @@ LOCK = ".geodesic-style.lock"
 def sole_writer(folder: Path, name: str = "") -> Iterator[None]:
     """Hold `folder`, or only the file `name` in it. The system frees what a killed run held."""
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / (
-        f".{hashlib.sha256(ascii(name).encode()).hexdigest()[:16]}.lock" if name else LOCK
-    )
+    path = folder / (f"{hidden(name)}.lock" if name else LOCK)
     try:
         (lock := FileLock(path)).acquire(timeout=0)
     except Timeout:
@@ -27,17 +24,9 @@ def sole_writer(folder: Path, name: str = "") -> Iterator[None]:
             f"another run is writing {folder / name}: wait for it, or write somewhere else"
         ) from None
     try:
-        if not name:
-            remove_partial_files(folder)
+        remove_partial_files(folder, name)
         yield
     finally:
         with suppress(OSError):  # on Windows it is open, and goes when it is released
             path.unlink()
         lock.release()
-
-
-def remove_partial_files(folder: Path) -> None:
-    """Those that a killed run was writing."""
-    for path in folder.glob(f".*{PARTIAL}"):
-        if path.stem[1:].isdigit():
-            path.unlink(missing_ok=True)

@@ -44,22 +44,29 @@ class Processes:
         """Every process's `value`, once all have come this far."""
         values = [value] * self.size
         if self.size > 1:
-            dist.all_gather_object(values, value)
+            try:
+                dist.all_gather_object(values, value)
+            except RuntimeError as error:
+                raise StyleError("another process of the run has stopped") from error
         return values
 
+    def all_or_none(self, work: Callable[[], T]) -> T:
+        """If `work` fails in one process, it fails in all, and none is left waiting."""
+        try:
+            value = work()
+        except Exception as error:
+            self.gathered(str(error) or repr(error))
+            raise
+        for cause in filter(None, self.gathered("")):
+            raise StyleError(cause)
+        return value
+
     def by_leader(self, work: Callable[[], T]) -> T:
-        """What `work` returns to the leader. If it is refused there, it is in every process."""
-        outcome: list[Any] = [None, None]
-        if self.leads:
-            try:
-                outcome[0] = work()
-            except (StyleError, OSError) as error:
-                outcome[1] = error
+        """What `work` returns to the leader, which alone does it."""
+        box: list[Any] = [self.all_or_none(lambda: work() if self.leads else None)]
         if self.size > 1:
-            dist.broadcast_object_list(outcome)
-        if outcome[1]:
-            raise outcome[1]
-        return outcome[0]
+            dist.broadcast_object_list(box)
+        return box[0]
 
 
 @contextmanager

@@ -17,8 +17,9 @@ from torch.utils.data import DataLoader, Dataset
 from ..backbones.checkpoints import Checkpoint
 from ..backbones.weights import require_finite
 from ..imaging.files import write_picture
+from ..runtime.atomic import remove_partial_files
 from ..runtime.errors import NonFiniteError, require_range
-from ..runtime.locks import remove_partial_files, sole_writer
+from ..runtime.locks import sole_writer
 from ..runtime.processes import Processes
 from ..runtime.seeds import stream
 from .muon import Muon, suits_muon

@@ -91,7 +91,7 @@ def as_xmp(credit: Credit) -> bytes:
 
 def write_png(file: BinaryIO, png: bytes, credit: Credit, exif: bytes) -> None:
     """`png` with the credit after its header, in each place where a program may look for it."""
-    info, texts = PngImagePlugin.PngInfo(), (*credit, as_xmp(credit))
+    info, texts = PngImagePlugin.PngInfo(), (*credit, as_xmp(credit).decode())
     for key, text in zip(("Author", "Copyright", "XML:com.adobe.xmp"), texts, strict=True):
         if text:
             info.add_itxt(key, text)

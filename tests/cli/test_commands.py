@@ -39,7 +39,7 @@ def test_a_folder_run_survives_a_bad_file_and_reports_it(capsys):
     Path("in/a broken.png").write_text("not a picture")
     assert main(["text", "in", "Mosaic", "-o", "out", "--strength", "0"]) == 1
     assert "a broken.png failed" in capsys.readouterr().err
-    assert sorted(path.name for path in Path("out").iterdir()) == ["a.png", "b.png"]
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["a.png", "b.png"]
     assert torch.equal(read_picture(Path("out/a.png")), read_picture(Path("in/a.png")))
 
 
@@ -47,7 +47,7 @@ def test_inputs_that_share_a_name_get_results_of_their_own():
     for name in ("in/a.jpg", "in/a.jpg.png"):
         write_picture(photo(), Path(name))
     assert main(["text", "in", "Mosaic", "-o", "out", "--strength", "0"]) == 0
-    assert len(list(Path("out").iterdir())) == 4
+    assert len(list(Path("out").glob("[!.]*"))) == 4
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import pytest
 from support.pictures import noise, photo
 
 from geodesic_style.cli import main
+from geodesic_style.evaluation.ablation import VARIANTS
 from geodesic_style.imaging.files import read_picture, write_picture
 from geodesic_style.imaging.plots import CELL
 
@@ -54,3 +55,20 @@ def test_bench_prints_a_ratio_of_the_times_beside_it(capsys):
     line = capsys.readouterr().out.splitlines()[1]
     ratio, first, second = map(float, re.findall(r"\d[\d.]*", line))
     assert ratio == pytest.approx(first / second, rel=0.02)
+
+
+def test_a_bad_result_costs_only_its_row(capsys):
+    Path("noisy/b.jpg").write_text("not a picture")
+    assert main(["evaluate", "in", "same", "noisy", "-o", "out"]) == 1
+    assert "1 of 2 failed:\n  b.png: cannot read" in capsys.readouterr().err
+    assert len(Path("out/scores.csv").read_text().splitlines()) == 1 + 2
+
+
+def test_an_ablation_resumes_only_as_it_began(monkeypatch, capsys):
+    def unchanged(picture, *_):
+        return ((name, picture, 1) for name in VARIANTS)
+
+    monkeypatch.setattr("geodesic_style.cli.evaluate.ablate", unchanged)
+    assert main(["ablate", "in", "--prompt=Mosaic", "-o", "out"]) == 0
+    assert main(["ablate", "in", "--prompt=Ink", "-o", "out"]) == 1
+    assert "prompt was 'Mosaic' and is now 'Ink'" in capsys.readouterr().err

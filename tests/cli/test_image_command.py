@@ -1,9 +1,13 @@
 import errno
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 import torch
-from support.pictures import difference, flat, flicker, left_half, pan, photo
+from support import RELEASED
+from support.files import profile
+from support.pictures import difference, flat, flicker, left_half, noise, pan, photo
 
 from geodesic_style.cli import main
 from geodesic_style.imaging.files import read_picture, write_picture
@@ -37,6 +41,29 @@ def test_a_file_is_stylized_and_refined_inside_its_mask(capsys):
     assert torch.equal(refined[..., 48:], source[..., 48:])
     assert difference(draft, source) > 0.02
     assert difference(refined, draft) > 0.005
+
+
+def test_a_print_comes_back_as_its_kind_and_exact_under_the_mask():
+    pixels = np.uint16(noise(96, 96, 3).numpy() * 65535)
+    tifffile.imwrite("print.tif", pixels, iccprofile=profile("P3"), resolution=(300, 300))
+    assert image("print.tif", "art.png", "-o", "out.tif", "--mask", "left.png") == 0
+    with tifffile.TiffFile("out.tif") as file:
+        page, result = file.pages[0], file.asarray()
+        assert (page.iccprofile, page.resolution) == (profile("P3"), pytest.approx((300, 300)))
+    assert np.array_equal(result[:, 48:], pixels[:, 48:])
+    assert abs(result / 65535 - pixels / 65535)[:, :48].mean() > 0.02
+
+
+def test_resuming_knows_a_model_by_its_weights(capsys):
+    for name in ("one", "other"):
+        Path(f"{name}.safetensors").write_bytes(
+            (RELEASED / "tiny-starter.safetensors").read_bytes()
+        )
+    command = ["in", "art.png", "-o", "out", "--resume"]
+    assert image(*command, "--model=one.safetensors") == 0
+    assert image(*command, "--model=other.safetensors") == 0
+    assert image(*command) == 1
+    assert "model is not the same file" in capsys.readouterr().err
 
 
 def test_regions_and_weights():
