@@ -17,6 +17,7 @@ def sole_writer(folder: Path, name: str = "") -> Iterator[None]:
     """Hold `folder`, or only the file `name` in it. The system frees what a killed run held."""
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / (f"{hidden(name)}.lock" if name else LOCK)
+    path.touch()  # a folder that cannot be written is not to look like one that is held
     try:
         (lock := FileLock(path)).acquire(timeout=0)
     except Timeout:

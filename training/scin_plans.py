@@ -83,6 +83,8 @@ def prepare(
             raise InputError(f"there is no {name!r} loss: choose from {', '.join(plan.weights)}")
         require_range(f"the {name} weight", weight, 0, 1000)
     weights = {**plan.weights, **weights}
+    if not any(weights.values()):
+        raise InputError("every loss has weight 0, so there is nothing to learn from")
 
     encoder = load_vgg(vgg or (network.backbone if network else DEFAULT_VGG)).to(device)
     judge = load_clip(clip).to(device) if weights["contrastive"] else None

@@ -125,6 +125,11 @@ def test_a_loss_of_weight_0_is_not_computed(monkeypatch):
     assert set(log("run")[0]) == {"step", "texture"}
 
 
+def test_no_loss_at_all_is_refused(capsys):
+    assert main([*FOLDERS, *(f"--weight={name}=0" for name in PLANS["starter"].weights)]) == 1
+    assert "every loss has weight 0" in capsys.readouterr().err
+
+
 def test_only_the_named_parts_learn(scin):
     options = ["--from=starter", "--steps=1", "--only", "pigments", "perception", "-o", "mine"]
     assert main([*FOLDERS, *CHEAP, *options]) == 0
