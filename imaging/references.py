@@ -18,6 +18,7 @@ from .tiles import Sample, sample_patches
 MAX_WEIGHT = 100.0
 MIN_SCALE, MAX_SCALE = 0.25, 4.0
 MULTIPLE = 64  # of the sides that networks read a style at
+MOST_SIDE = 2048  # the mean side that a larger reference is reduced to
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Reference:
         check_pictures(self.pictures)
         require_range("a reference's weight", self.weight, 0, MAX_WEIGHT)
         require_range("a reference's scale", self.scale, MIN_SCALE, MAX_SCALE)
+        object.__setattr__(self, "pictures", _as_kept(self.pictures))
         if self.pictures.shape[1] == 4 and not self.pictures[:, 3].flatten(1).any(1).all():
             raise InputError("a reference picture is wholly transparent")
         object.__setattr__(self, "region", as_masks(self.region))
@@ -45,6 +47,25 @@ class Reference:
         picture = item(self.pictures, index).cpu()
         side = min(side * self.scale, mean_side(size_of(picture))) if sharp else side * self.scale
         return sample_at(picture, side)
+
+
+def _as_kept(pictures: Tensor) -> Tensor:
+    """At 8 bits and up to `MOST_SIDE`, as a look holds them, so that a look repeats a picture."""
+    pictures = pictures.detach().cpu().float()
+    large = mean_side(size_of(pictures)) > MOST_SIDE
+    if large or not all(_kept(each).equal(each) for each in pictures.split(1)):
+        pictures = torch.cat([_kept(each) for each in pictures.split(1)])
+    return pictures.contiguous(memory_format=torch.channels_last)  # resampling rounds by layout
+
+
+def _kept(picture: Tensor) -> Tensor:
+    if (factor := MOST_SIDE / mean_side(size_of(picture))) < 1:
+        height, width = (max(1, int(factor * side)) for side in size_of(picture))
+        if picture.shape[1] == 4:
+            picture = torch.cat([to_rgb(picture), picture[:, 3:]], dim=1)
+        picture = resize(picture, (height, width))
+    picture = picture.expand(-1, max(3, picture.shape[1]), -1, -1)
+    return picture.clamp(0, 1).mul_(255).round_().div_(255)
 
 
 def sample_at(picture: Tensor, side: float) -> Sample:
@@ -64,7 +85,12 @@ def mixture(style: Style) -> list[Reference]:
     if not total:
         raise InputError("a style needs at least one reference with a weight above 0")
     counting = [replace(each, weight=each.weight / total) for each in style if each.weight]
-    return sorted(counting, key=lambda each: (each.weight, each.scale, float(each.pictures.mean())))
+    return sorted(counting, key=_rank)
+
+
+def _rank(reference: Reference) -> tuple[float, ...]:
+    means = reference.pictures.mean((0, 2, 3)).tolist()
+    return reference.weight, reference.scale, float(reference.pictures.mean()), *means
 
 
 def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, int, bool]:
