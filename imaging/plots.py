@@ -1,7 +1,10 @@
 """Small charts drawn as pictures, which every ComfyUI frontend can show."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
 
 import torch
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -13,6 +16,8 @@ PAPER, INK, RULE = "#202124", "#e8eaed", "#5f6368"
 COLOURS = ("#8ab4f8", "#f28b82", "#fdd663", "#81c995")
 PANEL_WIDTH, PANEL_HEIGHT, COLUMNS = 300, 170, 3
 CELL = 288
+GAP, THUMBNAIL, LINE = 8, 84, 20  # px, of a labelled cell
+UNIFONT = Path(__file__).parents[1] / "assets/unifont.woff"
 Point = Sequence[float]
 Cell = Image.Image
 
@@ -22,6 +27,12 @@ def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
     draw = ImageDraw.Draw(image)
     draw.font = ImageFont.load_default(15)
     return image, draw
+
+
+@cache
+def _font(ascii_only: bool) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """Pillow's own font lacks even accents. Unifont has every living script."""
+    return ImageFont.load_default(15) if ascii_only else ImageFont.truetype(UNIFONT, 16)
 
 
 def line_panels(series: Mapping[str, Sequence[float]]) -> Tensor:
@@ -83,8 +94,50 @@ def cell(picture: Tensor, caption: Sequence[str]) -> Cell:
     small = ImageOps.contain(to_pil(picture).convert("RGBA"), (CELL - 4, CELL - 4))
     image.paste(small, ((CELL - small.width) // 2, CELL - 2 - small.height), small)
     for i, line in enumerate([caption[0], "", *caption[1:]]):
-        draw.text((6 + i % 2 * CELL // 2, CELL + i // 2 * 19), line, INK)
+        draw.text((6 + i % 2 * CELL // 2, CELL + i // 2 * 19), line, INK, _font(line.isascii()))
     return image
+
+
+def labelled(picture: Tensor, reference: Tensor | None, title: str, note: str, side: int) -> Cell:
+    """`picture` at its own size or `side` wide, above its reference's thumbnail and its label."""
+    shown = to_pil(picture).convert("RGBA")
+    image, draw = _canvas(max(shown.width, side) + GAP, shown.height + THUMBNAIL + 3 * GAP)
+    image.paste(shown, ((image.width - shown.width) // 2, GAP // 2), shown)
+    left, top = GAP // 2, shown.height + 3 * GAP // 2
+    if reference is not None:
+        small = ImageOps.contain(to_pil(reference).convert("RGBA"), (THUMBNAIL, THUMBNAIL))
+        image.paste(small, (left, top), small)
+        left += THUMBNAIL + GAP
+    for text, colour in ((title, INK), (note, COLOURS[0])):
+        for line in _lines(text, image.width - left - GAP, 2 if note else 4):
+            draw.text((left, top), line, colour, _font(text.isascii()))
+            top += LINE
+    return image
+
+
+def _lines(text: str, width: int, most: int) -> list[str]:
+    """Too long a text loses its middle, since names often differ only at their end."""
+    font, lines = _font(text.isascii()), list[str]()
+    text = unicodedata.normalize("NFC", " ".join(text.split())).encode(errors="replace").decode()
+    while text and len(lines) < most - 1:
+        end = next((n for n in range(1, len(text)) if font.getlength(text[: n + 1]) > width), None)
+        space = text.rfind(" ", end // 2, end + 1) if end else -1
+        end = space if space > 0 else end or len(text)
+        lines.append(text[:end])
+        text = text[end:].lstrip()
+    text = text[-width:]
+    while font.getlength(text) > width:
+        text = "..." + text[4:]
+    return [*lines, text] if text else lines
+
+
+def grid(cells: Sequence[Cell], columns: int) -> Tensor:
+    """Cells of one size, row by row."""
+    width, height = cells[0].size
+    image, _ = _canvas(columns * width, math.ceil(len(cells) / columns) * height)
+    for i, each in enumerate(cells):
+        image.paste(each, (i % columns * width, i // columns * height))
+    return from_pil(image)
 
 
 def contact_sheet(rows: Sequence[Sequence[Cell]]) -> Tensor:
