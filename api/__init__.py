@@ -1,22 +1,34 @@
-"""What `import geodesic_style` offers. The nodes and the command call the same two functions."""
+"""What `import geodesic_style` offers. The nodes and the command call the same functions."""
 
 from ..fagstyle.guidance import Prompt, Terms
 from ..imaging.controls import Controls
+from ..imaging.cubes import save_lut
 from ..imaging.files import read_picture, write_picture
 from ..imaging.masks import read_mask
 from ..imaging.references import Reference
+from ..imaging.video.clips import paint_clip
 from ..runtime.errors import StyleError
-from .pipelines import from_painting, from_text
+from .auditions import audition
+from .looks import Look, from_look, read_look, save_look
+from .pipelines import from_painting, from_palette, from_text
 
 __all__ = [
     "Controls",
+    "Look",
     "Prompt",
     "Reference",
     "StyleError",
     "Terms",
+    "audition",
+    "from_look",
     "from_painting",
+    "from_palette",
     "from_text",
+    "paint_clip",
+    "read_look",
     "read_mask",
     "read_picture",
+    "save_look",
+    "save_lut",
     "write_picture",
 ]
