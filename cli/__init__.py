@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from ..runtime.errors import StyleError
-from . import bench, evaluate, image, text, train
+from . import apply, audition, bench, evaluate, grade, image, text, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,7 +17,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (text, image, train, evaluate, bench):
+    for module in (text, image, grade, audition, apply, train, evaluate, bench):
         module.register(commands)
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")
