@@ -3,10 +3,13 @@
 from comfy_api.latest import ComfyExtension, io
 
 from . import (
+    audition,
     checkpoints,
     controls,
     faces,
+    grade,
     loaders,
+    looks,
     losses,
     metrics,
     pictures,
@@ -27,6 +30,10 @@ class GeodesicStyleExtension(ComfyExtension):
             references.StyleRefine,
             references.StyleReference,
             controls.StyleControls,
+            audition.StyleAudition,
+            grade.StyleGrade,
+            looks.SaveLook,
+            looks.ApplyLook,
             samplers.GuidedSampler,
             windows.SWCCrop,
             windows.GeodesicAugmenter,

@@ -5,16 +5,16 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..api import from_painting
+from ..api.pipelines import from_draft, from_painting
 from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
 from ..imaging.references import MAX_SCALE, MAX_WEIGHT, MIN_SCALE, Reference, Style
 from ..scin_transfer.matching import MATCH
 from ..scin_transfer.network import Scin
-from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT, refiner
+from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT
 from ..scin_transfer.stylize import MAX_STRENGTH
 from . import models, sockets
-from .running import run
+from .looks import look_output, painted, refined
 from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, aliases, amount, as_style, from_image
 
 EFFORT = "Higher gives fuller brushwork, and takes longer."
@@ -91,7 +91,7 @@ class SCINStylizer(io.ComfyNode):
                 ),
                 *_match_seed_and_dino(),
             ],
-            outputs=[io.Image.Output()],
+            outputs=[io.Image.Output(), look_output()],
         )
 
     @classmethod
@@ -109,7 +109,7 @@ class SCINStylizer(io.ComfyNode):
         paint = from_painting(
             as_style(style), model=model, vgg=vgg, dino=dino or models.get_dino(), **settings
         )
-        return io.NodeOutput(run(paint, image))
+        return io.NodeOutput(*painted(paint, image))
 
 
 class StyleRefine(io.ComfyNode):
@@ -131,7 +131,7 @@ class StyleRefine(io.ComfyNode):
                 sockets.controls_input(),
                 *_match_seed_and_dino(),
             ],
-            outputs=[io.Image.Output()],
+            outputs=[io.Image.Output(), look_output()],
         )
 
     @classmethod
@@ -145,5 +145,5 @@ class StyleRefine(io.ComfyNode):
         **settings: Any,
     ) -> io.NodeOutput:
         vgg, dino = vgg or models.get_vgg(), dino or models.get_dino()
-        paint = refiner(as_style(style), vgg, dino=dino, **settings)
-        return io.NodeOutput(run(paint, draft, original))
+        paint = from_draft(as_style(style), vgg=vgg, dino=dino, **settings)
+        return io.NodeOutput(*refined(paint, draft, original))

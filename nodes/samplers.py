@@ -5,7 +5,7 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..api import from_text
+from ..api.pipelines import from_guidance, from_text
 from ..backbones.clip import Clip
 from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
@@ -14,13 +14,11 @@ from ..fagstyle.guidance import Guidance
 from ..fagstyle.objective import History
 from ..fagstyle.priors import Prior
 from ..fagstyle.prompts import check_prompts
-from ..fagstyle.restyle import restyler
 from ..fagstyle.sampling import Sampling
-from ..imaging.controls import Controls
 from ..imaging.plots import line_panels
 from ..runtime.seeds import MAX_SEED
 from . import models, sockets
-from .running import run
+from .looks import look_output, painted
 from .sockets import CATEGORY, GUIDANCE, aliases, amount, to_image, verdict
 
 
@@ -71,7 +69,7 @@ class TextStyleTransfer(io.ComfyNode):
                 sockets.vgg_input(),
                 sockets.dino_input(),
             ],
-            outputs=[io.Image.Output()],
+            outputs=[io.Image.Output(), look_output()],
         )
 
     @classmethod
@@ -98,7 +96,7 @@ class TextStyleTransfer(io.ComfyNode):
             "vgg": vgg or models.get_vgg(),
             "dino": dino or models.get_dino(),
         }
-        return io.NodeOutput(run(from_text(prompt, negative=negative, **settings), image))
+        return io.NodeOutput(*painted(from_text(prompt, negative=negative, **settings), image))
 
 
 class GuidedSampler(io.ComfyNode):
@@ -145,6 +143,7 @@ class GuidedSampler(io.ComfyNode):
             outputs=[
                 io.Image.Output(),
                 io.Image.Output(display_name="losses", tooltip="A chart of each loss by step."),
+                look_output(),
             ],
         )
 
@@ -159,12 +158,11 @@ class GuidedSampler(io.ComfyNode):
         image: Tensor,
         guidance: Guidance,
         prior: Prior | None = None,
-        controls: Controls = Controls(),
         dino: Dino | None = None,
         **settings: Any,
     ) -> io.NodeOutput:
-        sampling = Sampling(**settings)
         histories: list[History] = []
         prior, dino = prior or models.get_prior(), dino or models.get_dino()
-        paint = restyler(guidance, prior, sampling, controls, histories.append, dino)
-        return io.NodeOutput(run(paint, image), to_image(line_panels(next(iter(histories), {}))))
+        paint = from_guidance(guidance, prior=prior, dino=dino, record=histories.append, **settings)
+        result, look = painted(paint, image)
+        return io.NodeOutput(result, to_image(line_panels(next(iter(histories), {}))), look)

@@ -5,12 +5,15 @@ from support import ROOT
 
 NODES = [
     "GeoStyleApplyGuidance",
+    "GeoStyleApplyLook",
+    "GeoStyleAudition",
     "GeoStyleContentLoss",
     "GeoStyleControls",
     "GeoStyleExample",
     "GeoStyleFAGSLoss",
     "GeoStyleFaces",
     "GeoStyleGeodesicAugmenter",
+    "GeoStyleGrade",
     "GeoStyleGuidedSampler",
     "GeoStyleLoadCLIP",
     "GeoStyleLoadDINO",
@@ -25,6 +28,7 @@ NODES = [
     "GeoStyleRefine",
     "GeoStyleSCINStylizer",
     "GeoStyleSWCCrop",
+    "GeoStyleSaveLook",
     "GeoStyleSurfacePreview",
     "GeoStyleText",
 ]

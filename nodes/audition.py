@@ -1,0 +1,108 @@
+"""The node that tries many styles on one sheet."""
+
+from dataclasses import replace
+from typing import Any
+
+from comfy_api.latest import io
+from torch import Tensor
+
+from ..api.auditions import VARIABLE, audition, variations
+from ..fagstyle.prompts import check_prompts
+from ..imaging.pipeline import Pipeline
+from ..imaging.references import Style
+from ..imaging.sizes import Size
+from ..runtime.errors import InputError
+from ..scin_transfer.stylize import MAX_STRENGTH
+from . import models, sockets
+from .progress import host_progress
+from .sockets import CATEGORY, SCIN, STYLE, aliases, amount, as_style, from_image, to_image, verdict
+
+
+class StyleAudition(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GeoStyleAudition",
+            display_name="Style Audition",
+            category=CATEGORY,
+            description="Try many paintings on one photo, small, on a labelled contact sheet.",
+            search_aliases=aliases("contact sheet", "compare paintings", "XY plot", "grid", "try"),
+            is_input_list=True,  # so that a list of paintings makes one sheet
+            inputs=[
+                io.Image.Input("image", tooltip="The photo to try them on."),
+                io.MultiType.Input(
+                    "references",
+                    types=[STYLE, io.Image],
+                    optional=True,
+                    tooltip="A batch or a list of paintings, or a chain of Style Reference, which "
+                    "keeps their shapes. Each gets a cell of its own.",
+                ),
+                io.String.Input(
+                    "labels",
+                    default="",
+                    multiline=True,
+                    placeholder="labels: one on each line",
+                    tooltip="A name on each line, to go under each painting. Empty numbers them.",
+                ),
+                io.String.Input(
+                    "vary",
+                    default="",
+                    tooltip="Such as strength=0.4,0.7,1 for three cells of each; a semicolon adds "
+                    f"another. Of {', '.join(VARIABLE)}.",
+                ),
+                io.String.Input(
+                    "prompts",
+                    default="",
+                    multiline=True,
+                    placeholder="prompts: one on each line",
+                    tooltip="A style in words on each line. These cells take much longer.",
+                ),
+                amount("strength", 0, MAX_STRENGTH, "Higher looks more like each style."),
+                sockets.fixed_seed_input("Another seed gives another version of every cell."),
+                sockets.controls_input(),
+                SCIN.Input("model", optional=True, tooltip="Unwired: the starter, which ships."),
+            ],
+            outputs=[io.Image.Output(display_name="sheet")],
+        )
+
+    @classmethod
+    def validate_inputs(cls, vary: list[str | None], prompts: list[str | None]) -> bool | str:
+        return verdict(_read, vary=vary[0], prompts=prompts[0])
+
+    @classmethod
+    def execute(
+        cls, references: list[Style | Tensor] | None = None, **lists: list[Any]
+    ) -> io.NodeOutput:
+        if many := [name for name, values in lists.items() if len(values) != 1]:
+            raise InputError(f"an audition takes one {many[0]}, not a list of them")
+        settings = {name: value for name, (value,) in lists.items()}
+        settings |= _read(settings["vary"], settings["prompts"])
+        paintings = [
+            replace(reference, pictures=picture)
+            for style in references or ()
+            for reference in as_style(style)
+            for picture in reference.pictures.split(1)
+        ]
+        if paintings:
+            model = settings["model"] = settings.get("model") or models.get_scin()
+            settings["vgg"] = models.get_vgg(model.backbone)
+        if settings["prompts"]:
+            settings = {"vgg": models.get_vgg(), **settings, "clip": models.get_clip()}
+            settings["prior"] = models.get_prior()
+        photo, labels = from_image(settings.pop("image")), _lines(settings.pop("labels"))
+        settings |= {"dino": models.get_dino(), "progress": host_progress(), "ready": _ready}
+        return io.NodeOutput(to_image(audition(photo, paintings, labels=labels, **settings)))
+
+
+def _read(vary: str = "", prompts: str = "") -> dict[str, Any]:
+    for prompt in _lines(prompts):
+        check_prompts(prompt)
+    return {"vary": variations(_lines(vary.replace(";", "\n"))), "prompts": _lines(prompts)}
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
+def _ready(paint: Pipeline, size: Size) -> None:
+    models.bring_to_device(paint.models, paint.working_memory(size))
