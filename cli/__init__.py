@@ -3,11 +3,14 @@
 import argparse
 import io
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 
 from ..runtime.errors import StyleError
+from ..runtime.memory import is_out_of_memory
 from . import apply, audition, bench, evaluate, grade, image, text, train
+from .failures import cause_of
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,11 +25,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")
     logging.getLogger("geodesic_style").setLevel(logging.INFO)
+    # As Ctrl-C does, so that a scheduler's stop leaves no lock and no part of a file.
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return arguments.run(arguments)
-    except (StyleError, OSError) as error:
-        print(f"geodesic-style: {error}", file=sys.stderr)
+    except Exception as error:
+        if not (isinstance(error, StyleError | OSError) or is_out_of_memory(error)):
+            raise
+        print(f"geodesic-style: {cause_of(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("geodesic-style: interrupted", file=sys.stderr)
         return 130
+    finally:
+        signal.signal(signal.SIGTERM, usual)

@@ -15,6 +15,9 @@ Failures = dict[Path, str]  # the cause, for each input
 def cause_of(error: Exception) -> str:
     if is_out_of_memory(error):
         return "there is not enough memory. " + str(error).partition("\n")[0][:200]
+    if isinstance(error, OSError) and error.filename and not error.filename2:
+        blocked = isinstance(error, FileExistsError)  # as making a folder says it
+        return f"{error.filename}: {'it is a file, and no folder' if blocked else error.strerror}"
     known = isinstance(error, StyleError | OSError)
     return str(error) if known else f"{type(error).__name__}: {error}"
 

@@ -1,3 +1,5 @@
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +60,8 @@ def test_inputs_that_share_a_name_get_results_of_their_own():
         (["in/a.png", "Mosaic", "-o", "in/b.jpg"], "exists already"),
         (["in/a.png", "Mosaic", "-o", "out.xyz"], "must end in"),
         (["in/none.png", "Mosaic", "-o", "out.png"], "none.png"),
+        (["in/a.png", "Mosaic", "-o", "in/b.jpg/out.png", "--strength=0"], "no folder"),
+        (["in/a.png", "Mosaic", "-o", "out.png", "--device", "meta"], "meta"),
         (["in/a.png", "", "-o", "out.png"], "empty"),
         (["in/a.png", "Mosaic", "-o", "out.png", "--strength", "9"], "between 0 and 3"),
         (["in/a.png", "Mosaic", "-o", "out.png", "--device", "abacus"], "abacus"),
@@ -72,6 +76,26 @@ def test_a_refusal_names_its_cause_and_touches_no_file(arguments, cause, capsys)
     assert main(["text", *arguments]) == 1
     assert cause in capsys.readouterr().err
     assert files() == before
+
+
+def test_a_stop_during_a_write_leaves_no_part_of_a_file(monkeypatch):
+    writes = iter([False, False, True])  # the record, a.png, b.png
+
+    def stop(descriptor):
+        if next(writes, False):
+            assert signal.getsignal(signal.SIGTERM) != signal.SIG_DFL
+            signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(os, "fsync", stop)
+    assert main(["grade", "in", "in/a.png", "-o", "out", "--no-faces"]) == 130
+    assert sorted(path.name for path in Path("out").iterdir()) == [".geodesic-style.json", "a.png"]
+
+
+def test_too_little_memory_is_said_without_a_traceback(monkeypatch, capsys):
+    losses = "geodesic_style.training.prior.PriorObjective.losses"
+    monkeypatch.setattr(losses, lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    assert main(["train", "prior", "in", "-o", "run", "--steps=1", "--crop=32"]) == 1
+    assert "not enough memory" in capsys.readouterr().err
 
 
 def test_train_prior_writes_weights_that_load(capsys):
