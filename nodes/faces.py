@@ -13,6 +13,7 @@ from .progress import host_progress
 from .sockets import CATEGORY, aliases, from_image, to_image
 
 SHOWN_SIDE = 512
+DOUBTFUL, SURE = 0.45, 0.8  # a mask must be solid on a face, and empty away from it
 DIMMED = 0.25  # the light left where there is no face
 
 
@@ -37,7 +38,8 @@ class FindFaces(io.ComfyNode):
         size, progress = size_of(pictures), host_progress(previews=False)
         faces = torch.empty(len(pictures), 1, *size)
         for index, picture in enumerate(pictures.split(1)):
-            faces[index] = resize(dino(to_rgb(picture)).faces, size, "bilinear")[0].clamp(0, 1)
+            found = resize(dino(to_rgb(picture)).faces, size, "bilinear")[0]
+            faces[index] = ((found - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
             progress(index + 1, len(pictures), picture)
         lit = to_rgb(pictures[:1]).cpu() * (DIMMED + (1 - DIMMED) * faces[:1])
         shown = resize(lit, with_mean_side(size, min(SHOWN_SIDE, mean_side(size))), "bilinear")

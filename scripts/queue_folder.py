@@ -35,8 +35,11 @@ def queue(server: str, graph: Graph, node: str, picture: Path) -> str:
     stored = call(
         "POST", f"{server}/upload/image", files=files, data={"subfolder": "queued"}
     ).json()
-    load = {"class_type": "LoadImage", "inputs": {"image": f"queued/{stored['name']}"}}
+    kind = "LoadImage" if graph[node]["class_type"] == "LoadImage" else "GeoStyleLoadPicture"
+    load = {"class_type": kind, "inputs": {"image": f"queued/{stored['name']}"}}
     reply = call("POST", f"{server}/prompt", json={"prompt": graph | {node: load}}).json()
+    if reply["node_errors"]:  # the queue takes a job if any output can run, such as a preview
+        raise JobError(json.dumps(reply["node_errors"], ensure_ascii=False))
     return str(reply["prompt_id"])
 
 
@@ -71,8 +74,8 @@ def main() -> int:
     if "nodes" in graph:
         parser.error("that is an editor workflow: save it with Export (API)")
     kinds = {number: each["class_type"] for number, each in graph.items()}
-    if kinds.get(arguments.node) not in ("LoadImage", "GeoStyleExample"):
-        parser.error(f"node {arguments.node} is no Load Image or Example Picture: give --node")
+    if kinds.get(arguments.node) not in ("GeoStyleLoadPicture", "LoadImage", "GeoStyleExample"):
+        parser.error(f"node {arguments.node} is no Load Picture or Load Image: give --node")
     if list(kinds.values()).count("SaveImage") != 1:
         parser.error("the workflow must have one Save Image node")
 

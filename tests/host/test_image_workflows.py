@@ -1,20 +1,29 @@
+import json
+
+import av
+import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
 from PIL import Image, ImageSequence
-from support.comfyui import Failed, inputs_of, node, small_image_graph, workflow
+from support import RELEASED
+from support.clips import frames_of, times_of
+from support.comfyui import Failed, example_file, inputs_of, node, small_image_graph, workflow
 from support.pictures import difference, flicker
 from support.styles import style_left
 
 import geodesic_style as gs
 from geodesic_style.cli import main
 from geodesic_style.evaluation.metrics import score
-from geodesic_style.imaging.examples import EXAMPLES, FRAMES, SHIFT, example
+from geodesic_style.imaging.examples import EXAMPLES, FOLDER, FRAMES, SHIFT, example
 from geodesic_style.imaging.files import from_pil, read_picture, write_picture
 from geodesic_style.imaging.filters import blur
 
+FACE = (..., slice(90, 150), slice(200, 250))  # the astronaut's
+
 
 def examples(graph):
-    return [example(graph[number]["inputs"]["name"]) for number in ("1", "2")]
+    return [read_picture(example_file(graph, number)) for number in ("1", "2")]
 
 
 def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
@@ -22,7 +31,7 @@ def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
     result, (source, painting) = host.picture(host.run(graph)["4"]), examples(graph)
     assert result.shape == source.shape
     assert style_left(vgg, result, source, painting) < 0.6
-    files = [str(EXAMPLES[graph[number]["inputs"]["name"]]) for number in ("1", "2")]
+    files = [str(example_file(graph, number)) for number in ("1", "2")]
     assert main(["image", *files, "-o", str(tmp_path / "out.png"), "--device", "cpu"]) == 0
     assert difference(read_picture(tmp_path / "out.png"), result) < 0.01
     assert {"StarterScin", "Vgg"} <= set(host.census()["loaded"])
@@ -31,11 +40,28 @@ def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
 @pytest.mark.parametrize("effort", [0.06, pytest.param(1, marks=pytest.mark.full)])
 def test_image_refined(host, vgg, effort):
     graph, messages = workflow("image_refined"), []
-    inputs_of(graph, "GeoStyleRefine")["effort"] = effort
-    outputs = host.run(graph, messages.append)
+    inputs_of(graph, "GeoStyleSCINStylizer")["effort"] = effort
+    graph["draft"] = node("GeoStyleSCINStylizer", **graph["3"]["inputs"] | {"refine": False})
+    outputs = host.run(graph | {"6": node("PreviewImage", images=["draft", 0])}, messages.append)
     draft, refined = (style_left(vgg, host.picture(outputs[n]), *examples(graph)) for n in "64")
     assert refined < (0.8 if effort < 1 else 0.5) * draft
     assert sum(isinstance(message, bytes) for message in messages) >= 5  # live previews
+
+
+@pytest.mark.parametrize("stroke_size", [4, pytest.param(1, marks=pytest.mark.full)])
+def test_portrait_paints_the_face_and_shows_where_it_is(host, stroke_size):
+    graph = workflow("portrait")
+    inputs_of(graph, "GeoStyleControls")["stroke_size"] = stroke_size
+    inputs_of(graph, "GeoStyleSCINStylizer")["effort"] = 1 if stroke_size == 1 else 0.1
+    outputs, (source, _) = host.run(graph), examples(graph)
+    result, found = host.picture(outputs["4"]), host.picture(outputs["6"])
+    assert difference(result[FACE], source[FACE]) > 0.03
+    assert (
+        torch.corrcoef(torch.stack([x[FACE].mean(1).flatten() for x in (result, source)]))[0, 1]
+        > 0.8
+    )
+    assert difference(found[FACE], source[FACE]) < 0.02
+    assert found[..., 300:, :].max() < 0.3
 
 
 def test_the_stylizer_refines_as_python_does(host):
@@ -45,7 +71,7 @@ def test_the_stylizer_refines_as_python_does(host):
     inputs_of(graph, "GeoStyleSCINStylizer").update(settings)
     outputs = host.run(graph | {"photo": node("PreviewImage", images=["1", 0])})
     paint = gs.from_painting(
-        example(graph["2"]["inputs"]["name"]),
+        example_file(graph, "2"),
         controls=gs.Controls(stroke_size=4),
         device="cpu",
         **settings,
@@ -58,8 +84,7 @@ def test_the_stylizer_refines_as_python_does(host):
 def test_masked_regions(host):
     graph = workflow("masked_regions")
     result, (source, _) = host.picture(host.run(graph)["4"]), examples(graph)
-    face = (..., slice(60, 180), slice(180, 270))
-    assert torch.equal(result[face], source[face])
+    assert torch.equal(result[FACE], source[FACE])
     upper, lower = result[..., :200, 320:], result[..., 260:, :]
     assert (upper[:, 2] - upper[:, 0]).mean() > (lower[:, 2] - lower[:, 0]).mean() + 0.05
 
@@ -75,29 +100,54 @@ def test_style_mix(host):
         assert difference(host.picture(before[saved]), host.picture(after[saved])) > 0.01
 
 
-@pytest.mark.parametrize("size", [(1400, 800), pytest.param((3840, 2160), marks=pytest.mark.full)])
-def test_high_resolution(host, size):
+@pytest.mark.parametrize("width", [1290, pytest.param(3840, marks=pytest.mark.full)])
+def test_high_resolution(host, width):
     graph = workflow("high_resolution")
-    inputs_of(graph, "ImageScale").update(width=size[0], height=size[1])
+    inputs_of(graph, "ImageScaleToMaxDimension")["largest_size"] = width
     graph["enlarged"] = node("PreviewImage", images=["5", 0])
     outputs = host.run(graph)
     result, source = host.picture(outputs["4"]), host.picture(outputs["enlarged"])
-    assert result.shape == source.shape == (1, 3, size[1], size[0])
+    assert result.shape == source.shape == (1, 3, width * 2 // 3, width)
     assert difference(result, blur(result, 1)) > 1.5 * difference(source, blur(source, 1))
 
 
 @pytest.mark.parametrize("stroke_size", [4, pytest.param(1, marks=pytest.mark.full)])
-def test_video_frames(host, stroke_size):
-    def frames(mode):
-        graph = workflow("video_frames")
-        inputs_of(graph, "GeoStyleControls").update(stroke_size=stroke_size, frames=mode)
+def test_video_file_keeps_the_frames_their_rate_and_the_sound(host, stroke_size):
+    graph = workflow("video_file")
+    inputs_of(graph, "GeoStyleControls")["stroke_size"] = stroke_size
+    (file,) = host.run(graph)["4"]["images"]
+    clips = (
+        host.folder / "output" / file["subfolder"] / file["filename"],
+        FOLDER / "rocket-clip.mp4",
+    )
+    assert times_of(clips[0]) == times_of(clips[1])
+    assert min(map(difference, *map(frames_of, clips))) > 0.05
+    with av.open(str(clips[0])) as ours, av.open(str(clips[1])) as theirs:
+        sounds = [
+            np.hstack([x.to_ndarray() for x in each.decode(audio=0)]) for each in (ours, theirs)
+        ]
+    assert np.corrcoef([sound[0, :44_100] for sound in sounds])[0, 1] > 0.95
+
+
+def test_a_sequence_is_steady_and_holds_a_painted_key(host):
+    def frames(**controls):
+        graph = json.loads((RELEASED / "workflows/video_frames.json").read_text())
+        halved = node("ImageScaleBy", image=["clip", 0], upscale_method="area", scale_by=0.5)
+        graph["clip"], graph["1"] = graph["1"], halved
+        graph["frame"] = node("ImageFromBatch", image=["1", 0], batch_index=5, length=1)
+        graph["key"] = node("ImageInvert", image=["frame", 0])
+        inputs_of(graph, "GeoStyleControls").update(stroke_size=4, **controls)
         (file,) = host.run(graph)["4"]["images"]
         with Image.open(host.folder / "output" / file["subfolder"] / file["filename"]) as video:
             return torch.cat([from_pil(f.convert("RGB")) for f in ImageSequence.Iterator(video)])
 
-    steady = frames("sequence")
+    steady = frames()
     assert len(steady) == FRAMES
-    assert flicker(steady, SHIFT) < 0.6 * flicker(frames("independent"), SHIFT)
+    assert flicker(steady, SHIFT // 2) < 0.6 * flicker(frames(frames="independent"), SHIFT // 2)
+    keyed = frames(keyframes=["key", 0], key_numbers="5")
+    inverted = 1 - F.interpolate(example("rocket-pan"), keyed.shape[2:], mode="area")
+    assert difference(keyed[5], inverted[5]) < 1 / 255
+    assert difference(keyed[7], inverted[7]) < 0.3 * difference(steady[7], inverted[7])
 
 
 def test_load_images_empty_mask_is_no_mask(host):
@@ -123,7 +173,7 @@ def test_a_model_trained_into_the_models_folder_appears_in_the_loader(host):
 
 
 def test_refinement_stops_within_a_step_and_the_next_job_runs(host):
-    steps, graph = [], small_image_graph("image_refined")
+    steps, graph = [], small_image_graph()
 
     def cancel_at_step_2(message):
         if isinstance(message, dict) and message["type"] == "progress":
@@ -132,7 +182,9 @@ def test_refinement_stops_within_a_step_and_the_next_job_runs(host):
                 host.post("/interrupt", {})
 
     inputs_of(graph, "GeoStyleControls")["stroke_size"] = 0.5  # steps slow enough to count
-    inputs_of(graph, "GeoStyleSCINStylizer")["strength"] = 0
+    graph["draft"] = node("ImageInvert", image=["1", 0])
+    wires = {"draft": ["draft", 0], "original": ["1", 0], "controls": ["controls", 0]}
+    graph["3"] = node("GeoStyleRefine", style=["2", 0], effort=1, content=1, **wires)
     with pytest.raises(Failed, match="execution_interrupted"):
         host.run(graph, cancel_at_step_2)
     assert max(steps) <= 3
@@ -155,7 +207,9 @@ def test_the_metrics_node_gives_what_the_library_does(host):
     graph["scores"] = node(
         "GeoStyleMetrics", result=["3", 0], original=["1", 0], prompt="Van Gogh", style=["2", 0]
     )
-    outputs = host.run(graph)
+    host.run(small_image_graph())  # so that only the scoring is left to do
+    outputs = host.run(graph, (messages := []).append)
+    assert not any(isinstance(message, bytes) for message in messages)  # none covers the scores
     (shown,) = outputs["scores"]["scores"]
     assert list(shown) == ["PSNR", "SSIM", "CLIP-I", "CLIP-P", "CF", "GE", "LP"]
     (expected,) = score(host.picture(outputs["4"]), host.picture(outputs["photo"]))

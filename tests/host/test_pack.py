@@ -38,11 +38,12 @@ WORKFLOWS = [
     "image_quick",
     "image_refined",
     "masked_regions",
+    "portrait",
     "style_mix",
     "text_full",
     "text_paper",
     "text_quick",
-    "video_frames",
+    "video_file",
 ]
 
 

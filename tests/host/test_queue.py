@@ -6,15 +6,17 @@ import sys
 import time
 
 import pytest
+import torch
 from support import ROOT
-from support.comfyui import inputs_of, small_image_graph, small_text_graph
+from support.comfyui import inputs_of, node, small_image_graph, small_text_graph
 from support.pictures import difference, photo
 
 from geodesic_style.imaging.files import read_picture, write_picture
 
 
 def test_the_script_queues_a_folder_past_a_bad_file_and_resumes(host, tmp_path):
-    sources = {"a é.png": photo(40, 64, "cat"), "c.JPG": photo(64, 40, "coffee")}
+    cut_out = torch.cat([photo(40, 64, "cat"), torch.full((1, 1, 40, 64), 0.6)], dim=1)
+    sources = {"a é.png": cut_out, "c.JPG": photo(64, 40, "coffee")}
     for name, picture in sources.items():
         write_picture(picture, tmp_path / "in" / name)
     (tmp_path / "in/b.png").write_text("not a picture")
@@ -40,11 +42,11 @@ def job(number):
         if kind == 1:
             del inputs_of(graph, "GeoStylePreShapeLoss")["guidance"]  # and with it the style
     else:
-        graph = small_image_graph("image_refined" if kind in (3, 4) else "image_quick")
-        if kind in (3, 4):
-            inputs_of(graph, "GeoStyleRefine")["effort"] = 0.05
+        graph = small_image_graph("image_refined" if kind == 3 else "image_quick")
+        inputs_of(graph, "GeoStyleSCINStylizer")["effort"] = 0.05
         if kind == 4:
-            inputs_of(graph, "GeoStyleRefine")["original"] = ["2", 0]  # of another shape
+            wires = {"draft": ["1", 0], "original": ["2", 0], "style": ["2", 0]}  # of two shapes
+            graph["3"] = node("GeoStyleRefine", effort=1, content=1, **wires)
     if kind > 2:
         graph["1"]["inputs"]["width"] += number
     ends = {1: "execution_error", 2: "execution_interrupted", 4: "execution_error"}

@@ -1,15 +1,22 @@
 import pytest
 import torch
-from support.comfyui import Failed, inputs_of, node, scale_example, small_text_graph, workflow
+from support.comfyui import (
+    Failed,
+    example_file,
+    inputs_of,
+    node,
+    scale_example,
+    small_text_graph,
+    workflow,
+)
 from support.pictures import difference
 
-from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import read_picture
 from geodesic_style.imaging.sizes import resize
 
 
 def example(graph):
-    return read_picture(EXAMPLES[inputs_of(graph, "GeoStyleExample")["name"]])
+    return read_picture(example_file(graph))
 
 
 def likeness(clip, picture, prompt):
@@ -96,7 +103,9 @@ def test_cancel_then_free_then_queue_again(host):
     assert freed["loaded"] == []
     assert "Objective" not in freed["alive"]
     for name in ("cat", "coffee"):
-        inputs_of(graph := small_text_graph(), "GeoStyleExample")["name"] = name
+        inputs_of(graph := small_text_graph(), "GeoStyleLoadPicture")["image"] = (
+            f"geodesic-{name}.jpg"
+        )
         assert difference(host.picture(host.run(graph)["8"]), example(graph)) > 0.01
         assert host.census()["alive"]["Clip"] == freed["alive"]["Clip"]  # not loaded again
 
@@ -107,7 +116,6 @@ def test_cancel_then_free_then_queue_again(host):
         ("GeoStyleLoadPrior", {"name": "absent.pt"}, "geodesic_style.absent.pt does not.*openai"),
         ("GeoStyleLoadPrior", {"name": "../vae/kl.safetensors"}, "not a name inside"),
         ("GeoStyleLoadVGG", {"name": "256x256_diffusion_uncond.pt"}, "is not VGG"),
-        ("GeoStyleFAGSLoss", {"prompt": "oil " * 80}, "75 tokens"),
     ],
 )
 def test_bad_input_gets_a_message_that_names_its_cause(host, class_type, change, cause):

@@ -12,6 +12,7 @@ from pathlib import Path
 import requests
 import websocket
 
+from geodesic_style.imaging.examples import FOLDER
 from geodesic_style.imaging.files import read_picture
 
 from . import ROOT
@@ -31,6 +32,11 @@ def node(class_type, **inputs):
 def inputs_of(graph, class_type):
     (found,) = (each["inputs"] for each in graph.values() if each["class_type"] == class_type)
     return found
+
+
+def example_file(graph, number="1"):
+    """The pack's own copy of what a Load Picture node opens."""
+    return FOLDER / graph[number]["inputs"]["image"].removeprefix("geodesic-")
 
 
 def scale_example(graph, width, height):
@@ -54,9 +60,7 @@ def small_image_graph(name="image_quick", **controls):
     scale_example(graph, 128, 96)
     settings = {"keep_colours": 0, "stroke_size": 4, "frames": "independent"} | controls
     graph["controls"] = node("GeoStyleControls", **settings)
-    for each in graph.values():
-        if each["class_type"] in ("GeoStyleSCINStylizer", "GeoStyleRefine"):
-            each["inputs"]["controls"] = ["controls", 0]
+    inputs_of(graph, "GeoStyleSCINStylizer")["controls"] = ["controls", 0]
     return graph
 
 
