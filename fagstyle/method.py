@@ -125,7 +125,8 @@ class TextMethod(_Guided):
             objective, random = Objective(guidance.pulling, prior, run), stream(seed, "sampler")
             start = source * 2 - 1
             step = anchored.Stroke(DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour)
-            painted = _last(anchored.sample(prior, start, objective, finer, step, random), tick)
+            run_on = anchored.sample(prior, start, objective, finer, step, random)
+            painted = _last(run_on, lambda _: tick(picture))
             return picture[box] + resize((painted - source).to(picture), size_of(picture[box]))
 
         def paint(scale: int, picture: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ class ScinConfig:
     floor: float = 0.15  # features are about 1; a flat picture's noise must not be raised to that
 
     # Only the starter reads these.
+    levels: int = 5  # of VGG that it reads; the shipped one does as well without relu5_1
     vgg_scale: float = 0.75  # VGG reads pictures this much smaller, for speed
     noise: float = 3 / 255  # taken out of the content, or it would flicker
     aliasing: float = 0.5  # px; the decoder's finest detail follows the pixel grid, and shimmers

@@ -11,9 +11,9 @@ from torch import Tensor
 from ..backbones.statistics import spread_sample, tokens
 from ..imaging.filters import blur
 from ..imaging.likeness import SIDE, holding
-from ..imaging.pipeline import Frame
 from ..imaging.references import Style
 from ..imaging.sizes import mean_side, resize, size_of
+from ..imaging.takes import Frame
 from .toning import FINE_KNOTS, RANKED, curve, quantiles
 
 LINES, INKED_LINES = 1.6, 3.0  # how much edges count beside tones, in a painting and in a print

@@ -10,9 +10,9 @@ from ..backbones.dino import Dino
 from ..backbones.statistics import tokens
 from ..imaging.colour import join, split
 from ..imaging.counts import item
-from ..imaging.pipeline import Frame
 from ..imaging.references import Style, cache_key, sample_at
 from ..imaging.sizes import resize, size_of
+from ..imaging.takes import Frame
 from ..imaging.washes import wash
 from ..runtime.devices import to_device
 from ..runtime.seeds import stream

@@ -29,7 +29,6 @@ SIDE_MULTIPLE = 64  # a whole relu5_1 position at 3/4 of the size, and a patch a
 class Scin(nn.Module):
     preset: ClassVar = "paper"
     attention_kind: ClassVar[type[CrossAttention]] = CrossAttention
-    content_levels: ClassVar = range(3, 5)  # those of VGG that the decoder reads
     hints: ClassVar[Sequence[int]] = (0, 0, 0, 0)  # further inputs of the transformer's heads
     least_gain: ClassVar = 1.0
 
@@ -38,11 +37,21 @@ class Scin(nn.Module):
         self.config, self.backbone, widths = config, backbone, config.decoder
         self.perception = PerceptionEncoder(config.perception)
         self.transformer = StyleTransformer(config, self.hints)
-        self.attention = nn.ModuleDict({str(i): self.attention_kind(config) for i in (3, 4)})
+        self.attention = nn.ModuleDict({str(i): self.attention_kind(config) for i in self.deep})
         self.content = nn.ModuleDict()
         for level in self.content_levels:
             self.content[str(level)] = nn.Linear(CHANNELS[level], widths[min(level, 3)], bias=False)
         self.decoder = nn.ModuleList(map(Level, BLOCKS, widths, [3, *widths[:3]]))
+
+    @property
+    def content_levels(self) -> range:
+        """Those of VGG that the decoder reads."""
+        return range(3, 5)
+
+    @property
+    def deep(self) -> range:
+        """Those that attend to the style."""
+        return range(3, self.content_levels.stop)
 
     def check_backbone(self, vgg: Vgg) -> None:
         if vgg.name != self.backbone:
@@ -81,7 +90,7 @@ class Scin(nn.Module):
     def _keys_and_values(self, seen: Tensor, visible: Tensor | None) -> list[tuple[Tensor, Tensor]]:
         patches = spread_sample(tokens(seen, visible), MOST_PATCHES)
         normalised = standardised(patches, self.config.floor)
-        return [self._attention(level).keys_and_values(patches, normalised) for level in (3, 4)]
+        return [self._attention(level).keys_and_values(patches, normalised) for level in self.deep]
 
     def forward(
         self, content: Tensor, features: Sequence[Tensor], code: StyleCode, statistics: Statistics
@@ -103,11 +112,11 @@ class Scin(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Eq. 9 and 10: SCIN before each level. The last features, and what they draw."""
         with mixed_precision(content.device):
-            h = self._read(features, code, statistics, 4)
+            h = self._read(features, code, statistics, deepest := self.deep[-1])
             for i in reversed(range(4)):
                 size = scaled(size_of(content), 0.5**i)
                 h = F.interpolate(h, size, mode="bilinear")  # the other ways leave a grid
-                if i in self.content_levels:
+                if i in self.content_levels and i < deepest:
                     skip = self._read(features, code, statistics, i)
                     h = h + F.interpolate(skip, size, mode="bilinear")
                 gain, offset = code.affine[f"gain {i}"], code.affine[f"offset {i}"][:, None]

@@ -30,6 +30,7 @@ from .matching import MATCH
 from .mending import Mender, in_tones_of
 from .objective import Goal, Objective, Photo
 from .target import Target, kinds_of, target_of
+from .toning import toned, tones
 
 MAX_EFFORT, MAX_CONTENT = 10.0, 10.0
 LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and of 0
@@ -37,6 +38,7 @@ KINSHIP = 0.35  # at a match of 1, what being of one kind adds to the cosine of 
 DRAWN = 0.2  # how far a draft is moved to the underdrawing first; a print's goes all the way
 NOISE = 0.03  # added to the start, so that each seed lays other strokes
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
+NEAR, FULL = 0.01, 0.8  # tones that count as equal, and how far those of a full draft go at least
 BYTES_PER_PIXEL = 4000
 COST = 35  # in passes of SCIN
 
@@ -68,7 +70,8 @@ def refiner(
 ) -> Pipeline:
     """A function from drafts, and `originals=` the photos they were made of, to paintings.
 
-    `effort` scales the number of steps, and `content` how much of the photo is kept.
+    `effort` scales the number of steps, and `content` how much of the photo is kept. A weak draft
+    stays weak: its `strength` is read from its tones, unless it is given.
     """
     require_range("effort", effort, 0, MAX_EFFORT)
     require_range("content", content, 0, MAX_CONTENT)
@@ -77,7 +80,7 @@ def refiner(
     effort *= 1 if strength is None else min(1, strength)
     dino = (dino or default_dino(vgg)) if effort and (match or controls.faces) else None
     layers = [
-        Layer(RefineMethod(mix, vgg, dino, effort, content, match, seed), region, weight)
+        Layer(RefineMethod(mix, vgg, dino, effort, content, match, seed, strength), region, weight)
         for mix, region, weight in by_region(style)
     ]
     batches = [("styles", reference.pictures) for reference in style]
@@ -94,6 +97,7 @@ class RefineMethod:
     content: float
     match: float
     seed: int
+    strength: float | None
 
     def __post_init__(self) -> None:
         self.models, reader = (self.vgg,), self.dino if self.match else None
@@ -123,7 +127,22 @@ class RefineMethod:
 
         painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
         painted = in_tones_of(painted, frame.area, drawing.pixels, holding(frame.likeness, painted))
-        return in_colours_of(painted, self.style, frame.index)
+        painted = in_colours_of(painted, self.style, frame.index)
+        strength = self._strength_of(frame) if self.strength is None else self.strength
+        if strength >= 1:
+            return painted
+        painted = torch.lerp(frame.picture, painted, strength)
+        return toned(painted, frame.area, tones(frame.picture, frame.area))
+
+    def _strength_of(self, frame: Frame) -> float:
+        """How far the draft's tones have gone from the photo's to the style's."""
+        if frame.picture is frame.original:
+            return 1
+        photo, draft = (tones(x, frame.area).cpu() for x in (frame.original, frame.picture))
+        style = sum(each.weight * tones(*each.sample(frame.index, 128)) for each in self.style)
+        gone, whole = ((x - photo)[0].square().mean(1) + NEAR**2 for x in (draft, style))
+        # With kept colours, only the lightness goes.
+        return float(max(gone[0] / whole[0], gone.sum() / whole.sum())) ** 0.5 / FULL
 
     def _steps(self, each: Pass) -> int:
         return math.ceil(each.steps * self.effort)

@@ -30,7 +30,6 @@ from .toning import toned
 class StarterScin(Scin):
     preset: ClassVar = "starter"
     attention_kind = CosineAttention
-    content_levels: ClassVar = range(5)
     hints = tuple(2 * channels for channels in CHANNELS[:4])
     least_gain: ClassVar = 0.5  # the root of the style's covariance supplies the rest
 
@@ -40,13 +39,17 @@ class StarterScin(Scin):
         nn.init.zeros_(self.get_parameter("decoder.0.out.weight"))
         self.pigments = PixelAttention(config)
 
+    @property
+    def content_levels(self) -> range:
+        return range(self.config.levels)
+
     def vgg_features(self, vgg: Vgg, pictures: Tensor, levels: int, moving: bool) -> list[Tensor]:
         small = resize(pictures, scaled(size_of(pictures), self.config.vgg_scale))
         return vgg(small, levels, frameless=True, antialias=moving)
 
     def read_content(self, vgg: Vgg, pictures: Tensor) -> tuple[Tensor, list[Tensor]]:
         pictures = denoised(pictures, self.config.noise)
-        return pictures, self.vgg_features(vgg, pictures, 5, moving=True)
+        return pictures, self.vgg_features(vgg, pictures, self.config.levels, moving=True)
 
     def encode_style(
         self, vgg: Vgg, style: Tensor, visible: Tensor | None = None, without: Collection[str] = ()

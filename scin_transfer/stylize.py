@@ -12,10 +12,11 @@ from ..backbones.dino import Dino, default_dino
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.likeness import held, holding, loosened
-from ..imaging.pipeline import Frame, Layer, Pipeline, Stage
+from ..imaging.pipeline import Pipeline
 from ..imaging.references import Style, by_region, cache_key, in_colours_of, sample_at
 from ..imaging.scales import coarse_to_fine, most_pixels, scales
 from ..imaging.sizes import Size, mean_side, resize, size_of
+from ..imaging.takes import Frame, Layer, Stage
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
 from ..imaging.washes import mottle, plainness
 from ..runtime.errors import require_range
@@ -94,11 +95,8 @@ class ScinMethod:
         sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
         passes = [len(_boxes(size, tile)) for size in sizes]
         tick = ticker(progress, sum(passes) + passes[0] * (self.strength < 1))
-        plainest = plainness(resize(frame.picture, sizes[0]))
-
-        lit = (resize(frame.picture, sizes[0], "bilinear").mean(1, keepdim=True) / SHADOW).clamp(
-            0, 1
-        )
+        small = resize(frame.picture, sizes[0])
+        plainest, lit = plainness(small), (small.mean(1, keepdim=True) / SHADOW).clamp(0, 1)
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             size, area = size_of(picture), frame.area
@@ -194,10 +192,11 @@ class ScinMethod:
             return self.network(*content, code, statistics).clamp(0, 1).to(part)
 
         def painted(box: Box) -> Tensor:
-            tick(part := run(picture[box]))
+            shown[box] = part = run(picture[box])
+            tick(shown[..., :height, :width])
             return part
 
-        tiles, statistics = _boxes(size, tile), Statistics(area)
+        tiles, statistics, shown = _boxes(size, tile), Statistics(area), picture.clone()
         if len(tiles) > 1:
             sample = sample_patches(picture, area, tile)
             statistics = Statistics(sample.visible)

@@ -15,7 +15,7 @@ from .motion import optical_flow, warp
 from .stills import Bars, is_card
 
 SIDE = 112  # that frames are compared at
-CUT = 0.6  # the share of a frame that has to be new
+CUT = 0.7  # the share of a frame that has to be new
 MOST_NEW, MOST_ZOOM = 0.5, 0.12  # what may add up between two keys
 LEAST_RUN, MOST_RUN = 5, 24  # frames
 FLASH = 9  # frames; a light that lasts for less than half of them is not the shot's own
@@ -99,10 +99,15 @@ def _levels(photo: Tensor, weights: Tensor | None = None) -> tuple[Tensor, float
     return mean, float(((photo - mean).square() * weights).mean() / weights.mean()) ** 0.5 + 1e-4
 
 
+def _relief(photo: Tensor) -> Tensor:
+    """Its detail at one contrast everywhere. Else the flow would explain light as motion."""
+    detail = (photo - blur(photo, 6)).mean(1, keepdim=True)
+    return 0.1 * detail / (blur(detail.square(), 6) + 0.1 * detail.square().mean() + 1e-7).sqrt()
+
+
 def _change(before: Tensor, now: Tensor) -> tuple[Light, float, float]:
     """The light, the new share and the zoom."""
-    (old, was), (new, contrast) = _levels(before), _levels(now)
-    flow = optical_flow(0.2 * (before - old) / was, 0.2 * (now - new) / contrast)
+    flow, contrast = optical_flow(_relief(before), _relief(now)), _levels(now)[1]
     inside = warp(torch.ones_like(now[:, :1]), flow, "zeros").clamp(0, 1)
     before, now = blur(warp(before, flow), 1), blur(now, 1)
     usable = (torch.maximum(before, now).amax(1, keepdim=True) < BURNT) + 1e-3

@@ -97,7 +97,7 @@ def test_a_flash_is_a_flash(flash):
     lit = torch.cat([clip[:5], flash(clip[5:6]).clamp(0, 1), clip[6:]])
     result, steady = painted(lit), painted(clip)
     assert result[5].mean() > steady[5].mean() + 0.2
-    assert difference(result[6:], steady[6:]) < 0.03
+    assert difference(blur(result[6:], 4), blur(steady[6:], 4)) < 0.015
 
 
 def test_a_title_card_and_bars_stay_as_they_are():
