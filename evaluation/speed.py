@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -14,11 +16,13 @@ from ..fagstyle.geometry import curve, dirichlet, project, surface
 from ..imaging.examples import example
 from ..imaging.references import Reference
 from ..imaging.sizes import resize
+from ..imaging.video.reading import open_clip
 from ..runtime.devices import mixed_precision
 from ..scin_transfer.refine import refiner
 from ..scin_transfer.weights import load_scin
 
 MIRROR = [(512, 256), (256, 256), (256, 256), (256, 128), (128, 128), (128, 64), (64, 64), (64, 3)]
+MOST_FRAMES = 60
 
 
 class Ratio(NamedTuple):
@@ -122,9 +126,22 @@ def time_text(device: torch.device) -> Iterator[Ratio]:
     yield Ratio("text, fast", fast, "25 CLIP passes of 18 views", 25 * one)
 
 
-BENCHMARKS = {
+def time_video(device: torch.device, footage: Path) -> Iterator[Ratio]:
+    clip, (_, painting) = open_clip(footage), _pair()
+    frames = torch.cat([clip.frame(n) for n in range(min(len(clip.times) - 1, MOST_FRAMES))])
+    for name, paint in (
+        ("refined", from_painting(painting, refine=True, device=device)),
+        ("text", from_text("an oil painting with thick brush strokes", device=device)),
+    ):
+        works = partial(paint, frames[:1]), partial(paint.under(frames="sequence"), frames)
+        still, whole = _shortest(device, 1, *works)
+        yield Ratio(f"a frame of {name} video", whole / len(frames), "a still", still)
+
+
+BENCHMARKS: dict[str, Callable[..., Iterator[Ratio]]] = {
     "surface": time_surface,
     "scin": time_scin,
     "refine": time_refinement,
     "text": time_text,
+    "video": time_video,
 }

@@ -18,8 +18,9 @@ def cross_faded(first: Tensor, second: Tensor, share: Tensor, renew: bool = Fals
     """
     unit = max(1, mean_side(size_of(first)) / STROKE_SIDE)
     ours, theirs = (x - blur(x, STROKE * unit) for x in (first, second))
-    mixed = torch.lerp(ours, theirs, share)
-    ours, theirs, found = (x.square().mean(1, keepdim=True) for x in (ours, theirs, mixed))
-    wanted = ours if renew else torch.lerp(ours, theirs, share)
-    gain = ((blur(wanted, AREA * unit) + 1e-7) / (blur(found, AREA * unit) + 1e-7)).sqrt()
-    return (torch.lerp(first, second, share) + (gain.clamp(1, MOST_GAIN) - 1) * mixed).clamp(0, 1)
+    products = [(x * y).mean(1) for x, y in ((ours, ours), (theirs, theirs), (ours, theirs))]
+    a, b, both = blur(torch.stack(products, 1) + 1e-7, AREA * unit).split(1, dim=1)
+    found = (1 - share) ** 2 * a + share**2 * b + 2 * share * (1 - share) * both
+    gain = ((a if renew else torch.lerp(a, b, share)) / found.clamp_min(1e-9)).sqrt()
+    lost = (gain.clamp(1, MOST_GAIN) - 1) * torch.lerp(ours, theirs, share)
+    return (torch.lerp(first, second, share) + lost).clamp(0, 1)

@@ -6,13 +6,14 @@ from torch import Tensor
 from .blending import cross_faded
 from .sizes import Size, size_of
 
-MARGIN = 16  # each is this part of the side
-SPREAD = 1 + 2 / MARGIN
+
+def _margin(length: int) -> int:
+    return min(length // 2, max(24, length // 12))
 
 
 def wrapped(picture: Tensor) -> Tensor:
     for axis, length in enumerate(size_of(picture), 2):
-        places = torch.arange(-(length // MARGIN), length + length // MARGIN)
+        places = torch.arange(-_margin(length), length + _margin(length))
         picture = picture.index_select(axis, places % length)
     return picture
 
@@ -20,10 +21,11 @@ def wrapped(picture: Tensor) -> Tensor:
 def unwrapped(painted: Tensor, size: Size) -> Tensor:
     """What was painted twice is cross-faded, so the wrap lies in the middle of that fade."""
     for length in size:
-        painted, margin = painted.mT, length // MARGIN
-        if margin:
-            share = (torch.arange(2 * margin) + 0.5) / (2 * margin)
-            both = cross_faded(painted[..., length:], painted[..., : 2 * margin], share)
-            middle = painted[..., 2 * margin : length]
-            painted = torch.cat([both[..., margin:], middle, both[..., :margin]], dim=3)
+        half = _margin(length) // 2  # the outer half is left out: networks draw edges differently
+        painted = painted.mT.narrow(3, _margin(length) - half, length + 2 * half)
+        if half:
+            share = (torch.arange(2 * half) + 0.5) / (2 * half)
+            both = cross_faded(painted[..., length:], painted[..., : 2 * half], share)
+            middle = painted[..., 2 * half : length]
+            painted = torch.cat([both[..., half:], middle, both[..., :half]], dim=3)
     return painted

@@ -17,8 +17,8 @@ from .channels import to_rgb
 from .colour import with_colours_of
 from .controls import MIN_STROKE, Controls
 from .likeness import Subject, likeness_map
-from .seams import SPREAD, unwrapped, wrapped
-from .sizes import Size, resize, size_of
+from .seams import unwrapped, wrapped
+from .sizes import Size, mean_side, resize, size_of
 from .tiles import within_reach
 
 
@@ -108,11 +108,11 @@ class Take:
     def painted(self, progress: Progress, previous: Carried | None = None) -> Tensor:
         """RGB, with paint also where the mask will hide it."""
         if self.controls.seamless:
-            strokes = max(MIN_STROKE, self.controls.stroke_size / SPREAD)
-            controls = replace(self.controls, seamless=False, stroke_size=strokes)
-            wider = replace(Take.made_of([self], wrapped), controls=controls)
+            size, wider = size_of(self.picture), Take.made_of([self], wrapped)
+            strokes = self.controls.stroke_size * mean_side(size) / mean_side(size_of(wider.mask))
+            controls = replace(self.controls, seamless=False, stroke_size=max(MIN_STROKE, strokes))
             previous = previous and Carried(*map(wrapped, previous))
-            return unwrapped(wider.painted(progress, previous), size_of(self.picture))
+            return unwrapped(replace(wider, controls=controls).painted(progress, previous), size)
         with differentiable(*self.models):
             painted = with_tile_that_fits(partial(self._painted, progress, previous))
         if not painted.isfinite().all():
@@ -135,21 +135,21 @@ class Take:
         photo = canvas if self.original is None else self.original.to(canvas, copy=True)
         (likeness, subject), progress = self._survey(photo), self._masked(progress, canvas)
         for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
-            layers = [
-                pair for pair in zip(stage.layers, parts, strict=True) if (pair[1] * shown).any()
-            ]
-            mixed, total = torch.zeros_like(canvas), torch.zeros_like(shown)
-            for place, (layer, part) in enumerate(layers):
+            mixed, total, show = canvas, torch.zeros(()), self._part(progress, number)
+            for place, (layer, part) in enumerate(zip(stage.layers, parts, strict=True)):
+                if not (part * shown).any():
+                    continue
                 area = None if (part * shown).min() == 1 else part * shown
                 frame = Frame(
                     canvas, photo, area, likeness, subject, previous, self.index, self.controls
                 )
-                show = part_of(self._part(progress, number), place, len(layers))
-                painted = layer.method(frame, tile, show)
-                painted = with_colours_of(painted, photo, self.controls.keep_colours)
-                total += part + 1e-9
-                mixed.lerp_(painted, to_device((part + 1e-9) / total, canvas))
-            canvas = mixed.clamp_(0, 1) if layers else canvas
+                painted = layer.method(frame, tile, part_of(show, place, len(parts)))
+                painted = with_colours_of(painted, photo, self.controls.keep_colours).clamp(0, 1)
+                if len(parts) > 1:
+                    total = total + part + 1e-9
+                    painted = torch.lerp(mixed, painted, to_device((part + 1e-9) / total, canvas))
+                mixed = painted
+            canvas = mixed
         return canvas.cpu()
 
     def _survey(self, photo: Tensor) -> tuple[Tensor, Subject | None]:

@@ -81,3 +81,18 @@ def test_previews_come_each_step_and_raising_cancels(vgg, draft):
 
     with pytest.raises(KeyboardInterrupt, match="56"):
         refine(vgg, effort=1)(draft, cancel)
+
+
+def test_what_the_draft_left_alone_stays(vgg, draft):
+    masked = torch.where(left_half(128, 128) > 0, draft, PHOTO)
+    result = refine(vgg, 0.05)(masked, originals=PHOTO)
+    assert torch.equal(result[..., 64:], PHOTO[..., 64:])
+    assert difference(result[..., :60], masked[..., :60]) > 0.01
+
+
+def test_a_weak_draft_stays_weak_and_a_full_one_is_refined_in_full(vgg, scin, draft):
+    weak = stylizer(STYLE, scin, vgg, 0.3, Controls(stroke_size=4))(PHOTO)
+    faint, full = (refine(vgg, 0.1)(each, originals=PHOTO) for each in (weak, draft))
+    assert difference(faint, PHOTO) < 1.3 * difference(weak, PHOTO)
+    known = refiner(STYLE, vgg, 0.1, controls=Controls(stroke_size=4), strength=1)
+    assert torch.equal(full, known(draft, originals=PHOTO))

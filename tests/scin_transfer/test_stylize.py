@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 import torch
-from support.pictures import difference, flat, flicker, painting, pan, photo
+from support.pictures import difference, flat, flicker, left_half, painting, pan, photo
 from support.styles import style_left
 
 from geodesic_style.imaging.controls import Controls
@@ -125,3 +125,13 @@ def test_equal_frames_give_equal_results_and_a_sequence_hides_their_noise(run):
     results = run(still, CHURCH)
     assert all(torch.equal(result, results[0]) for result in results)
     assert flicker(run(pan(still[:1], 8, 0, 1 / 255), CHURCH, frames="sequence"), 0) < 1 / 255
+
+
+def test_the_preview_has_the_pictures_shape_and_obeys_the_mask(scin, vgg):
+    picture, shown = photo(128, 150), []
+    controls = Controls(stroke_size=4, mask=left_half(128, 150))
+    paint = stylizer([Reference(CHURCH)], scin, vgg, 1, controls)
+    paint(picture, lambda *tick: shown.append(tick[2]))
+    assert shown[-1].shape == picture.shape
+    assert torch.equal(shown[-1][..., 75:], picture[..., 75:])
+    assert difference(shown[-1][..., :75], picture[..., :75]) > 0.05
