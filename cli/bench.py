@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from ..evaluation.speed import BENCHMARKS
-from ..imaging.examples import EXAMPLE_CLIP
+from ..imaging.examples import FOLDER
 from ..runtime.devices import choose_device
 from ..runtime.memory import peak_memory
 from .common import add_device
@@ -20,7 +20,9 @@ def register(commands: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--only", nargs="+", choices=BENCHMARKS, default=list(BENCHMARKS))
     footage = "a clip for the video benchmark, which takes its first 60 frames"
-    parser.add_argument("--footage", type=Path, default=EXAMPLE_CLIP, metavar="FILE", help=footage)
+    parser.add_argument(
+        "--footage", type=Path, default=FOLDER / "rocket-clip.mp4", metavar="FILE", help=footage
+    )
     add_device(parser)
     parser.set_defaults(run=run)
 

@@ -10,8 +10,8 @@ from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.filters import blur
 from geodesic_style.runtime import memory
 
-GRAIN = blur(noise(1, 3, 128, 144).repeat(1, 1, 3, 3), 2.5)[..., 128:256, 144:288]
-TEXTURE = (0.5 + 4 * (GRAIN - 0.5) + torch.linspace(0, 2 * torch.pi, 144).sin() / 5).clamp(0, 1)
+GRAIN = blur(noise(1, 3, 128, 144).repeat(1, 1, 3, 3), 1)[..., 128:256, 144:288]
+TEXTURE = 0.5 + 1.2 * (GRAIN - 0.5)  # so fine that one row is like the next
 
 
 def step_across_the_wrap(picture):
