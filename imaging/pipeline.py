@@ -17,7 +17,6 @@ from .lazy import Lazy
 from .masks import mask_for, shares
 from .series import series
 from .sizes import Size, require_same_shape, resize, size_of
-from .takes import Frame as Frame
 from .takes import Layer, Stage, Take
 from .tiles import MOST_TILES
 from .video.sequence import sequence

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import pairwise
 
 import torch
@@ -12,18 +11,14 @@ from ...runtime.progress import Progress
 from ..blending import cross_faded
 from ..channels import check_pictures, to_rgb
 from ..controls import Controls
-from ..filters import blur
-from ..lut import Fit
-from ..series import mapped, mappings, remapped
 from ..sizes import mean_side, require_same_shape, resize, scaled, size_of
-from ..takes import Carried, Take
-from .motion import warp
+from ..takes import Take
+from .keys import Key, between
 from .shots import Shot, shots
-from .tracks import Track, enlarged, follow
+from .tracks import Track, follow
 
 TRACKED_SIDE = 448
 HOLD = 0.8  # of a key's paint, what is left in a new key for each frame between them
-STAND_IN = 0.04  # the weight of paint that does not match, against that of the other key
 KEY_COST, FRAME_COST = 300, 100  # for the progress bar; a key's is for each pass of SCIN
 Results = Iterator[tuple[int, Tensor]]
 
@@ -80,33 +75,6 @@ class Clock:
 
 
 @dataclass(eq=False)
-class Key:
-    """Both its take and its paint are in the shot's full light, and without bars."""
-
-    number: int
-    take: Take
-    paint: Tensor
-    known: Tensor | None = None  # where there is paint, if a mask has taken some away
-
-    @cached_property
-    def fits(self) -> list[Fit]:
-        return mappings(self.take, self.paint)
-
-    @cached_property
-    def layers(self) -> Tensor:
-        known = torch.ones_like(self.take.mask) if self.known is None else self.known
-        return torch.cat([self.paint, mapped(self.take, self.fits), known], dim=1)
-
-    def carried(self, track: Track, take: Take) -> Carried:
-        """Where the frame differs from the key, the paint changes as the shot's mapping says."""
-        size = size_of(self.paint)
-        paint, was, known = warp(self.layers, enlarged(track.offsets, size)).split([3, 3, 1], 1)
-        match, own = resize(torch.cat([track.match, track.own], 1), size, "bilinear").split(1, 1)
-        paint = paint + (1 - match) * (mapped(take, self.fits) - was)
-        return Carried(paint.clamp(0, 1), match * own * known.clamp(0, 1))
-
-
-@dataclass(eq=False)
 class Painter:
     """Of one shot."""
 
@@ -159,7 +127,7 @@ class Painter:
             for place, track in zip(range(len(run) - 2, 0, -1), back, strict=True):
                 take = self._steady(run[place])
                 both = key.carried(onwards.pop(), take), following.carried(track, take)
-                yield from self._result(run[place], _between(*both, place / (len(run) - 1)))
+                yield from self._result(run[place], between(*both, place / (len(run) - 1)))
             key = following
 
     def _steady(self, number: int) -> Take:
@@ -184,7 +152,7 @@ class Painter:
         previous = before.carried(track, take)
         paint = take.painted(progress, previous)
         if not take.own_style:
-            paint = _in_colours_of(remapped(take, paint, before.fits), previous)
+            paint = before.in_my_colours(take, paint, previous)
         hold = 1 if self.drawn else HOLD ** abs(number - before.number)
         paint = cross_faded(paint, previous.picture, hold * previous.trust, renew=not self.drawn)
         return Key(number, take, paint)
@@ -208,15 +176,3 @@ def _guide(take: Take) -> Tensor:
     guide = torch.cat([take.photo, *take.parts[-1][1:]], dim=1)
     size = size_of(guide)
     return resize(guide, scaled(size, min(1, TRACKED_SIDE / mean_side(size))), "bilinear")
-
-
-def _in_colours_of(paint: Tensor, previous: Carried) -> Tensor:
-    """What stays in view keeps its broad colour."""
-    sigma = mean_side(size_of(paint)) / 25
-    shift = blur(previous.trust * (previous.picture - paint), sigma)
-    return (paint + shift / blur(previous.trust, sigma).clamp_min(0.3)).clamp(0, 1)
-
-
-def _between(earlier: Carried, later: Carried, time: float) -> Tensor:
-    ours, theirs = (1 - time) * (earlier.trust + STAND_IN), time * (later.trust + STAND_IN)
-    return cross_faded(earlier.picture, later.picture, theirs / (ours + theirs))

@@ -16,7 +16,7 @@ from .stills import Bars, is_card
 
 SIDE = 112  # that frames are compared at
 CUT = 0.7  # the share of a frame that has to be new
-MOST_NEW, MOST_ZOOM = 0.5, 0.12  # what may add up between two keys
+MOST_NEW, MOST_ZOOM = 0.3, 0.12  # what may add up between two keys
 LEAST_RUN, MOST_RUN = 5, 24  # frames
 FLASH = 9  # frames; a light that lasts for less than half of them is not the shot's own
 LEAST_GAIN = 0.02

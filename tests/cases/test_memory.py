@@ -5,7 +5,10 @@ import subprocess
 import sys
 
 import pytest
+import torch
 from support import ROOT
+from support.clips import encode
+from support.pictures import photo
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak in KiB")
 PRELUDE = """
@@ -72,3 +75,18 @@ for frame in pan(photo({side}, {side} + 3 * {frames}), {frames}).split(1):
     peak()"""
     by_frame = peaks(code, tmp_path)
     assert by_frame[-1] < by_frame[10] + 0.1
+
+
+@pytest.mark.full
+def test_a_long_clip_takes_no_more_memory_than_a_short_one(tmp_path):
+    scene = photo(270, 1480)
+    encode(tmp_path / "in.mp4", torch.cat([scene[..., 2 * i : 2 * i + 480] for i in range(500)]))
+    code = """
+from support.painters import brush, pipeline
+from geodesic_style.imaging.video.clips import paint_clip
+for end in (2, 20):
+    paint_clip(pipeline(brush), "in.mp4", "out.mp4", end=end)
+    peak()"""
+    short, long = peaks(code, tmp_path)
+    print(f"{short:.2f} GB, {long:.2f} GB")
+    assert long < short + 0.1

@@ -1,0 +1,68 @@
+"""A painted frame, and its paint carried to other frames."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from ..blending import cross_faded
+from ..filters import blur
+from ..lut import Fit
+from ..series import mapped, mappings, remapped
+from ..sizes import mean_side, resize, size_of
+from ..takes import Carried, Take
+from .motion import warp
+from .tracks import Track, enlarged
+
+STROKES, BROAD = 150, 30  # blurs, as parts of the side, that remove strokes and small things
+STAND_IN = 0.04  # the weight of paint that does not match, against that of the other key
+
+
+@dataclass(eq=False)
+class Key:
+    """Both its take and its paint are in the shot's full light, and without bars."""
+
+    number: int
+    take: Take
+    paint: Tensor
+    known: Tensor | None = None  # where there is paint, if a mask has taken some away
+
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return mappings(self.take, self.paint)
+
+    @cached_property
+    def _layers(self) -> Tensor:
+        known = torch.ones_like(self.take.mask) if self.known is None else self.known
+        plain = mapped(self.take, self.fits)
+        return torch.cat([self.paint, plain, _blurred(self.paint - plain, STROKES), known], dim=1)
+
+    def carried(self, track: Track, take: Take) -> Carried:
+        """Where the frame differs from the key, the paint changes as the shot's mapping says."""
+        size = size_of(self.paint)
+        moved = warp(self._layers, enlarged(track.offsets, size))
+        paint, was, tint, known = moved.split([3, 3, 3, 1], dim=1)
+        match, own = resize(torch.cat([track.match, track.own], 1), size, "bilinear").split(1, 1)
+        paint = paint + (1 - match) * (mapped(take, self.fits) - was)
+        # Stand-ins come from all over the key, and their broad colours would be confetti.
+        paint += (3 * _blurred(1 - own, STROKES)).clamp(max=1) * (_blurred(tint, BROAD) - tint)
+        return Carried(paint.clamp(0, 1), match * own * known.clamp(0, 1))
+
+    def in_my_colours(self, take: Take, paint: Tensor, carried: Carried) -> Tensor:
+        """Another key's `paint`. What has stayed in view keeps its broad colour."""
+        paint = remapped(take, paint, self.fits)
+        shift = _blurred(carried.trust * (carried.picture - paint), BROAD)
+        return (paint + shift / _blurred(carried.trust, BROAD).clamp_min(0.3)).clamp(0, 1)
+
+
+def between(earlier: Carried, later: Carried, time: float) -> Tensor:
+    """Strokes come from the key that fits, and colours change over more slowly."""
+    ours, theirs = (1 - time) * (earlier.trust + STAND_IN), time * (later.trust + STAND_IN)
+    share = theirs / (ours + theirs)
+    colours = (_blurred(share, BROAD) - share) * _blurred(later.picture - earlier.picture, STROKES)
+    return (cross_faded(earlier.picture, later.picture, share) + colours).clamp(0, 1)
+
+
+def _blurred(picture: Tensor, part: int) -> Tensor:
+    return blur(picture, max(1, mean_side(size_of(picture)) / part))
