@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 from torch import Tensor, nn
 
@@ -66,7 +66,7 @@ def members(kinds: Mapping[str, Any], value: Any, find: Find, name: str) -> dict
 
 
 def _typed(kind: Any, value: Any, find: Find, name: str) -> Any:
-    options = get_args(kind) if isinstance(kind, UnionType) else (kind,)
+    options = get_args(kind) if get_origin(kind) in (Union, UnionType) else (kind,)
     if value is None and NoneType in options:
         return None
     if name in ROLES:

@@ -18,7 +18,7 @@ from ..scin_transfer.weights import STARTER
 from .common import add_clip, add_device, add_dino, progress_bar
 from .controls import add_controls, controls_of
 from .folders import pictures_at
-from .options import add_amount, add_seed, withdraw
+from .options import add_amount, add_paintings, add_seed, withdraw
 
 MOST_TEXT = 2**20
 
@@ -32,7 +32,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     )
     add = parser.add_argument
     add("photo", type=Path, metavar="PHOTO", help="one picture")
-    add("paintings", nargs="*", type=Path, metavar="PAINTINGS", help="files, or folders of them")
+    add_paintings(parser, "paintings", "a file, or a folder; with --prompts there may be none")
     add("-o", "--out", required=True, type=Path, metavar="SHEET", help="such as sheet.png")
     add("--prompts", type=Path, metavar="FILE", help="a prompt on each line; much slower")
     each = f"a cell for each value, such as strength=0.4,0.7,1; of {', '.join(VARIABLE)}"

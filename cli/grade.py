@@ -14,7 +14,7 @@ from .batch import Job
 from .common import add_clip, add_device
 from .controls import Inputs, add_controls, controls_of, mix_of
 from .jobs import add_files, plan
-from .options import add_amount, withdraw
+from .options import add_amount, add_paintings, withdraw
 from .saving import add_save_look, run_and_save, shared_inputs, write_beside
 
 STROKES = "stroke_size", "scales", "likeness", "likeness_mask", "seamless", "key_every", "keyframes"
@@ -25,12 +25,12 @@ def register(commands: argparse._SubParsersAction) -> None:
         "grade",
         help="take a palette, and no strokes",
         description="Give a picture, a clip or a folder of them the colours of paintings or of "
-        "words. Skin stays believable unless --no-faces. The styles that --weights and --regions "
-        "count are each --prompt, then each PAINTING.",
+        "words. The styles that --weights and --regions count are each --prompt, then each "
+        "PAINTING.",
     )
     add_files(parser)
     add = parser.add_argument
-    add("styles", nargs="*", type=Path, metavar="PAINTING", help="several are mixed")
+    add_paintings(parser, "styles", "several are mixed; with --prompt there may be none")
     add("--prompt", action="append", default=[], help="a mood or a palette, such as 'golden hour'")
     add_amount(parser, "--strength", "higher goes further towards the palette", MAX_STRENGTH)
     add("--lut", type=Path, metavar="FILE.cube", help="also save the grade for a video editor")
@@ -38,6 +38,8 @@ def register(commands: argparse._SubParsersAction) -> None:
     add_clip(parser)
     add_controls(parser)
     withdraw(parser, STROKES)
+    (faces,) = (action for action in parser._actions if action.dest == "faces")
+    faces.help = "keep skin believable, as by default; without, the cast is stronger"
     add_device(parser)
     parser.set_defaults(run=run)
 

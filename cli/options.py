@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Collection
+from pathlib import Path
 
 
 def add_amount(
@@ -9,6 +10,14 @@ def add_amount(
 ) -> None:
     meaning = f"{effect}; 0 to {most:g}, default {default:g}"
     parser.add_argument(name, type=float, default=default, metavar="X", help=meaning)
+
+
+def add_paintings(parser: argparse.ArgumentParser, name: str, meaning: str) -> None:
+    """There may be none. With a plain `*`, those that follow an option would be refused."""
+    action = parser.add_argument(
+        name, nargs="+", type=Path, default=[], metavar="PAINTING", help=meaning
+    )
+    action.required = False
 
 
 def add_seed(parser: argparse.ArgumentParser) -> None:

@@ -61,7 +61,7 @@ def test_a_clip_gets_one_grade_and_a_look_from_a_still_gives_the_same():
 
 
 def test_grade_gives_pythons_picture_and_lut():
-    ok("grade photo.png art/road.jpg -o out.png --strength 0.7 --lut a.cube")
+    ok("grade photo.png -o out.png art/road.jpg --strength 0.7 --lut a.cube")
     grade, picture = gs.from_palette("art/road.jpg", strength=0.7), gs.read_picture("photo.png")
     gs.save_lut(grade, "b.cube", picture)
     assert difference(grade(picture), gs.read_picture("out.png")) < 0.5 / 255
