@@ -54,7 +54,7 @@ def test_a_mix_of_paintings_in_soft_regions_is_repeated_exactly(models):
     cut_out = torch.cat([photo(70, 90, "van-gogh-road"), noise(1, 1, 70, 90)], dim=1)
     style = [
         gs.Reference(cut_out, weight=2, scale=0.5, region=noise(9, 7)),
-        gs.Reference(painting().mean(1, keepdim=True).half()),
+        gs.Reference(painting().mean(1, keepdim=True).half(), scale=0.25),
     ]
     controls = gs.Controls(keep_colours=0.2, stroke_size=4, likeness=0.7, faces=False)
     settings = {"strength": 0.8, "refine": True, "effort": 0.05, "seed": 2**64 - 1, "match": 0.3}
@@ -138,14 +138,14 @@ def test_what_would_not_be_repeated_is_not_saved():
 
 def test_version_1_as_the_manual_describes_it_opens(models):
     named = {role: {"name": "", "fingerprint": fingerprint(x)} for role, x in models.items()}
-    style = [{"pictures": "art.png", "weight": 1, "scale": 2.0, "region": None}]
+    style = [{"pictures": "art.png", "weight": 1, "scale": 0.5, "region": None}]
     step = {"method": "painting", "style": style, "strength": 0.5, "seed": 4, **named}
     head = {"format": "geodesic-style look", "version": 1, "controls": {"stroke_size": 4}}
     gs.write_picture(painting(), "art.png")
     write(
         {"look.json": json.dumps(head | {"steps": [step]}), "art.png": Path("art.png").read_bytes()}
     )
-    style = gs.Reference(painting(), scale=2)
+    style = gs.Reference(painting(), scale=0.5)
     paint = gs.from_painting(style, strength=0.5, seed=4, controls=SMALL, **models)
     assert gs.from_look("a.look", **models)(PHOTO).equal(paint(PHOTO))
     assert difference(paint(PHOTO), PHOTO) > 0.02

@@ -10,7 +10,6 @@ from support.pictures import difference, left_half, pan, photo
 import geodesic_style as gs
 from geodesic_style.cli import main
 from geodesic_style.imaging.files import to_pil
-from geodesic_style.imaging.video.reading import open_clip as clip_at
 
 
 @pytest.fixture(autouse=True)
@@ -52,12 +51,12 @@ def test_apply_takes_a_folder_and_other_controls_and_regions():
 def test_a_clip_gets_one_grade_and_a_look_from_a_still_gives_the_same():
     first, *others = map(to_pil, torch.cat([pan(photo(64, 84), 2), photo(64, 81, "cat")]).split(1))
     first.save("clip.png", save_all=True, append_images=others, duration=100)
-    ok("grade clip.png art/road.jpg -o first.mp4 --lut clip.cube")
+    ok("grade clip.png art/road.jpg -o first --lut clip.cube")
     ok("grade photo.png art/road.jpg -o still.png --save-look a.look")
     ok("grade set art/road.jpg -o series --frames series --lut series.cube")
-    ok("apply a.look clip.png -o again.mp4")
+    ok("apply a.look clip.png -o again")
     assert Path("clip.cube").read_bytes() == Path("series.cube").read_bytes()
-    assert clip_at(Path("first.mp4")).frame(2).equal(clip_at(Path("again.mp4")).frame(2))
+    assert same("first/000002.png", "again/000002.png")
 
 
 def test_grade_gives_pythons_picture_and_lut():

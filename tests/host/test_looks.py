@@ -109,7 +109,7 @@ def test_apply_look_needs_a_file_or_a_wire(host):
             applied(host, **inputs)
 
 
-def test_an_audition_of_a_batch_is_one_sheet(host):
+def test_an_audition_of_a_batch_or_a_list_is_one_sheet(host):
     settings = {"labels": "道\ncafé", "vary": "strength=0,1", "prompts": "", "strength": 1}
     graph = PICTURES | {
         "batch": node("ImageBatch", image1=ART, image2=PHOTO),
@@ -121,6 +121,9 @@ def test_an_audition_of_a_batch_is_one_sheet(host):
     )
     assert top[0][..., :350, :].equal(bottom[0][..., :350, :])
     assert difference(top[1], bottom[1]) > 0.03
+    graph["list"] = node("RebatchImages", images=["batch", 0], batch_size=1)
+    graph["sheet"]["inputs"].update(references=["list", 0], vary="", strength=0)
+    assert len(host.run(graph)["out"]["images"]) == 1
     graph["sheet"]["inputs"]["vary"] = "size=1,2"
     with pytest.raises(Failed, match="cannot vary"):
         host.run(graph)
