@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import av
 import numpy as np
@@ -148,6 +149,28 @@ def test_a_sequence_is_steady_and_holds_a_painted_key(host):
     inverted = 1 - F.interpolate(example("rocket-pan"), keyed.shape[2:], mode="area")
     assert difference(keyed[5], inverted[5]) < 1 / 255
     assert difference(keyed[7], inverted[7]) < 0.3 * difference(steady[7], inverted[7])
+
+
+def test_audition_tries_each_painting_at_each_strength(host):
+    graph = workflow("audition")
+    graph["small"] = node("GeoStyleControls", keep_colours=0, stroke_size=4, frames="independent")
+    inputs_of(graph, "GeoStyleAudition")["controls"] = ["small", 0]
+    rows = [row.chunk(3, dim=3) for row in host.picture(host.run(graph)["4"]).chunk(3, dim=2)]
+    assert all(
+        difference(weak, full) > difference(weak, middle) > 0.005 for weak, middle, full in rows
+    )
+    assert all(difference(one[2], other[2]) > 0.03 for one, other in combinations(rows, 2))
+
+
+def test_saved_look_writes_the_look_that_it_applies(host):
+    graph = small_image_graph("saved_look")
+    outputs = host.run(graph | {"photo": node("PreviewImage", images=["1", 0])})
+    (file,) = outputs["7"]["files"]
+    later = {number: graph[number] for number in ("example", "1", "4")}
+    later["3"] = node("GeoStyleApplyLook", image=["1", 0], name=file["filename"])
+    result = host.picture(outputs["4"])
+    assert torch.equal(host.picture(host.run(later)["4"]), result)
+    assert difference(result, host.picture(outputs["photo"])) > 0.05
 
 
 def test_load_images_empty_mask_is_no_mask(host):

@@ -33,12 +33,14 @@ NODES = [
     "GeoStyleText",
 ]
 WORKFLOWS = [
+    "audition",
     "checkpoint_guided",
     "high_resolution",
     "image_quick",
     "image_refined",
     "masked_regions",
     "portrait",
+    "saved_look",
     "style_mix",
     "text_full",
     "text_paper",
