@@ -1,11 +1,15 @@
 """What an artist may wire or type: it gives the picture they meant, or a message on the node."""
 
+from io import BytesIO
+
 import pytest
 import torch
+from PIL import Image
 from support.comfyui import Failed, inputs_of, node, small_image_graph, small_text_graph, workflow
 from support.pictures import difference, left_half, photo
 
-from geodesic_style.imaging.files import write_picture
+from geodesic_style.imaging.files import from_pil, write_picture
+from geodesic_style.imaging.sizes import resize
 
 PROMPTS = [
     ("prompt", "水彩画", "write the prompt in English"),
@@ -96,6 +100,17 @@ def test_protect_keeps_what_mask_would_restyle(host, mask, protect, restyled):
     assert "".join(str(int(each)) for each in corners) == restyled
 
 
+def test_the_stylizers_preview_is_the_whole_picture_under_its_mask(host):
+    graph, messages = halves(protect=["left", 0]), []
+    graph["1"]["inputs"]["height"] = 100  # which the network has to pad
+    source = host.picture(host.run(graph, messages.append)["photo"])
+    jpeg = [message for message in messages if isinstance(message, bytes)][-1][8:]
+    preview = from_pil(Image.open(BytesIO(jpeg)))
+    assert preview.shape[3] / preview.shape[2] == pytest.approx(1.28, abs=0.01)
+    apart = (resize(preview, (100, 128)) - source).abs()
+    assert apart[..., :56].mean() < 0.02 < 0.05 < apart[..., 72:].mean()
+
+
 def test_a_separate_refine_follows_the_draft(host):
     def distances(strength):
         graph = halves(protect=["left", 0])
@@ -116,7 +131,7 @@ def test_a_separate_refine_follows_the_draft(host):
         assert torch.equal(result[..., :56], source[..., :56])
         return difference(result, source)
 
-    assert distances(1) > 0.02
+    assert 0 < distances(0.2) < 0.6 * distances(1)
 
 
 @pytest.mark.parametrize("loader", ["GeoStyleLoadPicture", "LoadImage"])
