@@ -182,3 +182,13 @@ def test_an_artists_words_find_the_nodes(page):
         page.wait_for_timeout(500)  # until the list is that of this word
         expect(page.get_by_role("option").filter(has_text=title).first).to_be_attached()
     page.keyboard.press("Escape")
+
+
+def test_a_refused_prompt_marks_its_node_and_says_why(page):
+    load(page, "text_quick")
+    set_widgets(page, 2, prompt="水彩画")
+    page.get_by_test_id("queue-button").click()
+    page.wait_for_function("app.graph.getNodeById(2).has_errors")
+    page.get_by_text("View details").click()
+    page.locator("button:has([class*='lucide--info'])").last.click()
+    expect(page.get_by_text("write the prompt in English").last).to_be_visible()

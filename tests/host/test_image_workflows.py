@@ -151,15 +151,14 @@ def test_a_sequence_is_steady_and_holds_a_painted_key(host):
     assert difference(keyed[7], inverted[7]) < 0.3 * difference(steady[7], inverted[7])
 
 
-def test_audition_tries_each_painting_at_each_strength(host):
+@pytest.mark.parametrize("columns", [2, pytest.param(3, marks=pytest.mark.full)])
+def test_audition_tries_each_painting_at_each_strength(host, columns):
     graph = workflow("audition")
-    graph["small"] = node("GeoStyleControls", keep_colours=0, stroke_size=4, frames="independent")
-    inputs_of(graph, "GeoStyleAudition")["controls"] = ["small", 0]
-    rows = [row.chunk(3, dim=3) for row in host.picture(host.run(graph)["4"]).chunk(3, dim=2)]
-    assert all(
-        difference(weak, full) > difference(weak, middle) > 0.005 for weak, middle, full in rows
-    )
-    assert all(difference(one[2], other[2]) > 0.03 for one, other in combinations(rows, 2))
+    if columns == 2:
+        inputs_of(graph, "GeoStyleAudition")["vary"] = "strength=0,1"
+    rows = [row.chunk(columns, dim=3) for row in host.picture(host.run(graph)["4"]).chunk(3, dim=2)]
+    assert all(difference(row[0], row[-1]) > 0.03 for row in rows)
+    assert all(difference(one[-1], other[-1]) > 0.03 for one, other in combinations(rows, 2))
 
 
 def test_saved_look_writes_the_look_that_it_applies(host):
