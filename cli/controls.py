@@ -25,10 +25,11 @@ class Inputs(NamedTuple):
 
 def add_controls(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("controls").add_argument
-    add("--keep-colours", type=float, default=0, metavar="X", help="0 to 1, default 0")
-    strokes = f"{MIN_STROKE} to {MAX_STROKE:g}, default 1"
+    colours = "higher keeps more of the photo's colours; 0 to 1, default 0"
+    add("--keep-colours", type=float, default=0, metavar="X", help=colours)
+    strokes = f"higher paints with a broader brush; {MIN_STROKE} to {MAX_STROKE:g}, default 1"
     add("--stroke-size", type=float, default=1, metavar="X", help=strokes)
-    likeness = "how closely to follow the photo; 0 to 1, default %(default)s"
+    likeness = "higher follows the photo more closely; 0 to 1, default %(default)s"
     add("--likeness", type=float, default=Controls.likeness, metavar="X", help=likeness)
     add(
         "--faces", action=argparse.BooleanOptionalAction, default=True, help="more likeness on them"
