@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from ..backbones.dino import Dino, default_dino
 from ..imaging.controls import Controls
-from ..imaging.pipeline import Layer, Pipeline, Stage
+from ..imaging.pipeline import Pipeline
+from ..imaging.takes import Layer, Stage
 from .guidance import Guidance
 from .method import PaperMethod, TextMethod
 from .objective import History
@@ -29,4 +30,5 @@ def restyler(
     method, chains = METHODS[sampling.mode_for(prior)], guidance.by_region()
     dino = (dino or default_dino(prior)) if sampling.strength else None
     layers = [Layer(method(chain, prior, dino, sampling, record), r, w) for chain, r, w in chains]
-    return Pipeline([Stage(layers if sampling.strength else [])], controls, guidance.batches, dino)
+    stage = Stage(layers if sampling.strength else [], cost=sampling.steps)
+    return Pipeline([stage], controls, guidance.batches, dino)

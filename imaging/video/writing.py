@@ -29,7 +29,9 @@ class Kind(NamedTuple):
     sound: str  # what others are converted to
 
 
-H264 = Kind("libx264", {"crf": "16"}, "yuv420p", None, ("aac", "mp3"), "aac")
+# Without `cpu-independent`, x264 gives other pixels from run to run on some processors.
+X264 = {"crf": "16", "x264-params": "cpu-independent=1"}
+H264 = Kind("libx264", X264, "yuv420p", None, ("aac", "mp3"), "aac")
 KINDS = {
     ".mp4": H264,
     ".m4v": H264,
