@@ -54,7 +54,7 @@ def refined(paint: Pipeline, draft: Tensor, original: Tensor) -> tuple[Tensor, L
 
 
 def _look_of(paint: Pipeline) -> Look:
-    NAMES.update({model: Path(name).name for (_, name, _), model in models._loaded.items()})
+    NAMES.update(models.file_names())
     return look_of(paint)
 
 

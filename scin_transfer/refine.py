@@ -51,9 +51,10 @@ class Pass(NamedTuple):
 
 
 FIRST = (Pass(0.25, 18, 0.02), Pass(0.5, 24, 0.02), Pass(1, 14, 0.015))
-CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.007))  # for a key that starts from the last
+CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.012))  # for a key that starts from the last
 MOSTLY_NEW = 0.6  # unless more of it is new than this
 FINER = (Pass(1, 6, 0.012, levels=3),)
+FINER_TILE = 512  # they see only a few pixels far, and a print needs the memory for itself
 
 
 def refiner(
@@ -116,7 +117,7 @@ class RefineMethod:
 
         def paint(scale: int, draft: Tensor) -> Tensor:
             draft = draft if scale else self._start(frame, draft, drawing)
-            change = torch.zeros_like(draft)
+            change = torch.zeros_like(draft[..., :1, :1])
             for each in plan[scale]:
                 source = resize(draft, scaled(size_of(draft), each.size))
                 start = source + resize(change, size_of(source))
@@ -165,6 +166,7 @@ class RefineMethod:
         self, frame: Frame, start: Tensor, drawing: Drawing, each: Pass, tile: int
     ) -> Iterator[Tensor]:
         size, start = size_of(start), within_reach(start, self.models, tile)
+        tile = min(tile, FINER_TILE) if each in FINER else tile
         target, photo = self._target(frame, size, each), None
         target = target._replace(pixels=drawing.pixels.to(start))
         if each not in FINER:  # of a finer scale only the finest strokes are kept
