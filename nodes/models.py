@@ -63,6 +63,11 @@ def file_version(name: str) -> int:
     return Path(path).stat().st_mtime_ns if path else 0
 
 
+def file_names() -> dict[nn.Module, str]:
+    """What each loaded model is called."""
+    return {model: Path(name).name for (_, name, _), model in _loaded.items()}
+
+
 def _cached(kind: str, name: str, default: str, load: Callable[[], Model]) -> Model:
     key = (kind, name, file_version(name))
     model = _loaded.get(key)
