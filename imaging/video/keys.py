@@ -15,7 +15,7 @@ from ..takes import Carried, Take
 from .motion import warp
 from .tracks import Track, enlarged
 
-STROKES, BROAD = 150, 30  # blurs, as parts of the side, that remove strokes and small things
+FINE, STROKES, BROAD = 250, 150, 30  # blurs, as parts of the side; the last removes small things
 STAND_IN = 0.04  # the weight of paint that does not match, against that of the other key
 
 
@@ -55,6 +55,17 @@ class Key:
         shift = _blurred(carried.trust * (carried.picture - paint), BROAD)
         return (paint + shift / _blurred(carried.trust, BROAD).clamp_min(0.3)).clamp(0, 1)
 
+    def as_crisp(self, paint: Tensor, track: Track, trust: Tensor) -> Tensor:
+        """Another key's `paint`, with the fine contrast that this one has where both overlap.
+
+        It took only a few steps from resampled paint, and would wear a little more each time.
+        """
+        ours, theirs = (x - _blurred(x, FINE) for x in (self.paint, paint))
+        offsets = enlarged(track.offsets, size_of(paint))
+        wanted = warp(ours.square().mean(1, keepdim=True), offsets, mode="bilinear")
+        powers = [(trust * x).mean() + 1e-6 for x in (wanted, theirs.square())]
+        return (paint + ((powers[0] / powers[1]).sqrt().clamp(1, 1.3) - 1) * theirs).clamp(0, 1)
+
 
 def between(earlier: Carried, later: Carried, time: float) -> Tensor:
     """Strokes come from the key that fits, and colours change over more slowly."""
@@ -65,4 +76,4 @@ def between(earlier: Carried, later: Carried, time: float) -> Tensor:
 
 
 def _blurred(picture: Tensor, part: int) -> Tensor:
-    return blur(picture, max(1, mean_side(size_of(picture)) / part))
+    return blur(picture, max(1.5, mean_side(size_of(picture)) / part))

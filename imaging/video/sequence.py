@@ -155,6 +155,7 @@ class Painter:
             paint = before.in_my_colours(take, paint, previous)
         hold = 1 if self.drawn else HOLD ** abs(number - before.number)
         paint = cross_faded(paint, previous.picture, hold * previous.trust, renew=not self.drawn)
+        paint = paint if take.own_style else before.as_crisp(paint, track, previous.trust)
         return Key(number, take, paint)
 
     def _result(self, number: int, paint: Tensor) -> Results:
