@@ -56,7 +56,7 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
     """Join the `parts` that lie at `tiles`, each fading towards its edges."""
     if len(tiles) == 1:
         return next(iter(parts))
-    size = tiles[-1][1].stop, tiles[-1][2].stop
+    size = max(y.stop for _, y, _ in tiles), max(x.stop for _, _, x in tiles)
     for number, (box, part) in enumerate(zip(tiles, parts, strict=True)):
         if number == 0:
             total, weights = part.new_zeros(*part.shape[:2], *size), part.new_zeros(size)
@@ -64,6 +64,19 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
         total[box] += part * weight
         weights[box] += weight
     return total / weights
+
+
+def turns(size: Size, tile: int) -> list[list[Box]]:
+    """Groups of up to `MOST_TILES`, each from all over the picture and so with its statistics."""
+    if math.prod(size) <= MOST_TILES * tile**2:
+        return [[(..., slice(0, size[0]), slice(0, size[1]))]]
+    tiles = boxes(size, tile, tile // 16)
+    count = math.ceil(len(tiles) / MOST_TILES)
+    return [tiles[first::count] for first in range(count)]
+
+
+def stacked(picture: Tensor, tiles: Sequence[Box]) -> Tensor:
+    return torch.cat([picture[box] for box in tiles], dim=2)
 
 
 def in_tiles(network: Callable[[Tensor], Tensor], x: Tensor, tile: int, overlap: int) -> Tensor:

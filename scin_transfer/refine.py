@@ -1,8 +1,8 @@
 """From a draft to a painting, by optimising its pixels from coarse to fine."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from ..imaging.references import Style, by_region, cache_key, in_colours_of
 from ..imaging.scales import coarse_to_fine, most_pixels, scales
 from ..imaging.sizes import Size, mean_side, resize, scaled, size_of
 from ..imaging.takes import Frame, Layer, Stage
-from ..imaging.tiles import within_reach
+from ..imaging.tiles import Box, stacked, stitch, turns, within_reach
 from ..imaging.washes import mottle, plainness
 from ..runtime.devices import to_device
 from ..runtime.errors import require_range
@@ -53,8 +53,7 @@ class Pass(NamedTuple):
 FIRST = (Pass(0.25, 18, 0.02), Pass(0.5, 24, 0.02), Pass(1, 14, 0.015))
 CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.012))  # for a key that starts from the last
 MOSTLY_NEW = 0.6  # unless more of it is new than this
-FINER = (Pass(1, 6, 0.012, levels=3),)
-FINER_TILE = 512  # they see only a few pixels far, and a print needs the memory for itself
+FINER = Pass(1, 6, 0.012, levels=3)
 
 
 def refiner(
@@ -109,19 +108,29 @@ class RefineMethod:
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
-        plan = [FIRST if frame.newness > MOSTLY_NEW else CARRIED, *(FINER for _ in sizes[1:])]
-        tick = ticker(progress, sum(self._steps(each) for passes in plan for each in passes))
+        first = FIRST if frame.newness > MOSTLY_NEW else CARRIED
+        finer = [FINER for size in sizes[1:] for _ in turns(size, tile)]
+        tick = ticker(progress, sum(map(self._steps, [*first, *finer])))
         photo = resize(frame.original, sizes[0]).clamp(0, 1)
         pixels = self._target(frame, sizes[0], FIRST[-1]).pixels.to(photo)
         drawing = underdrawing(photo, plainness(photo), frame, self.style, pixels)
 
         def paint(scale: int, draft: Tensor) -> Tensor:
-            draft = draft if scale else self._start(frame, draft, drawing)
-            change = torch.zeros_like(draft[..., :1, :1])
-            for each in plan[scale]:
+            if scale:
+                groups = turns(size_of(draft), tile)
+                parts = (
+                    x
+                    for group in groups
+                    for x in self._finer(frame, draft, group, drawing, tile, tick)
+                )
+                return stitch([box for group in groups for box in group], parts)
+            draft = self._start(frame, draft, drawing)
+            change = torch.zeros_like(draft)
+            for each in first:
                 source = resize(draft, scaled(size_of(draft), each.size))
                 start = source + resize(change, size_of(source))
-                for picture in self._descend(frame, start, drawing, each, tile):
+                target = self._target(frame, size_of(start), each)
+                for picture in self._descend(frame, start, target, drawing, each, tile):
                     tick(picture)
                 change = picture.to(source) - source
             return draft + change
@@ -150,7 +159,7 @@ class RefineMethod:
 
     def _target(self, frame: Frame, size: Size, each: Pass) -> Target:
         side = mean_side(size) * frame.controls.stroke_size
-        return self.target(*cache_key(self.style, frame.index, side, each in FINER), each.levels)
+        return self.target(*cache_key(self.style, frame.index, side, each is FINER), each.levels)
 
     def _start(self, frame: Frame, draft: Tensor, drawing: Drawing) -> Tensor:
         noise = mottle(draft, 8, stream(self.seed, "start"))
@@ -162,14 +171,35 @@ class RefineMethod:
             draft, *(to_device(resize(x, size_of(draft)), draft) for x in frame.previous)
         )
 
+    def _finer(
+        self,
+        frame: Frame,
+        draft: Tensor,
+        tiles: Sequence[Box],
+        drawing: Drawing,
+        tile: int,
+        tick: Callable[[Tensor], None],
+    ) -> Sequence[Tensor]:
+        """Some tiles of `draft`, as one picture. A whole print's optimiser would fill the memory."""
+        size = size_of(draft)
+        area = None if frame.area is None else stacked(resize(frame.area, size, "bilinear"), tiles)
+        if area is not None and not area.any():
+            return [draft[box] for box in tiles]
+        likeness = stacked(resize(frame.likeness, size, "bilinear"), tiles)
+        frame, target = (
+            replace(frame, area=area, likeness=likeness),
+            self._target(frame, size, FINER),
+        )
+        for picture in self._descend(frame, stacked(draft, tiles), target, drawing, FINER, tile):
+            tick(picture if len(tiles) == 1 else draft)
+        return picture.to(draft).chunk(len(tiles), dim=2)
+
     def _descend(
-        self, frame: Frame, start: Tensor, drawing: Drawing, each: Pass, tile: int
+        self, frame: Frame, start: Tensor, target: Target, drawing: Drawing, each: Pass, tile: int
     ) -> Iterator[Tensor]:
         size, start = size_of(start), within_reach(start, self.models, tile)
-        tile = min(tile, FINER_TILE) if each in FINER else tile
-        target, photo = self._target(frame, size, each), None
-        target = target._replace(pixels=drawing.pixels.to(start))
-        if each not in FINER:  # of a finer scale only the finest strokes are kept
+        target, photo = target._replace(pixels=drawing.pixels.to(start)), None
+        if each is not FINER:  # of a finer scale only the finest strokes are kept
             weight = self.content * LIKENESS_RANGE ** (frame.likeness.to(start) - USUAL)
             kinds = None
             if frame.subject and target.axes is not None:
