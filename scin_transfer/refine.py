@@ -180,7 +180,7 @@ class RefineMethod:
         tile: int,
         tick: Callable[[Tensor], None],
     ) -> Sequence[Tensor]:
-        """Some tiles of `draft`, as one picture. A whole print's optimiser would fill the memory."""
+        """Some tiles of `draft`, as one picture. A whole print would fill the memory."""
         size = size_of(draft)
         area = None if frame.area is None else stacked(resize(frame.area, size, "bilinear"), tiles)
         if area is not None and not area.any():

@@ -7,6 +7,7 @@ import tifffile
 import torch
 from support import RELEASED
 from support.files import profile
+from support.clips import encode, frames_of, sound_of
 from support.pictures import difference, flat, flicker, left_half, noise, pan, photo
 
 from geodesic_style.cli import main
@@ -88,6 +89,16 @@ def test_a_sequence_with_a_bad_file_is_reported_and_resumed_without_a_jump(capsy
     assert capsys.readouterr().out.split() == [str(Path("out/10.png"))]
     assert image("in/10.png", "art.png", "-o", "apart.png") == 0
     assert flicker(read("out/9.png", "out/10.png")) < 0.6 * flicker(read("out/9.png", "apart.png"))
+
+
+def test_a_clip_keeps_its_sound_and_takes_a_retouched_frame():
+    encode(Path("clip.mp4"), pan(photo(96, 108), 5), sound=("aac", "stereo"))
+    write_picture(drawn := 1 - frames_of(Path("clip.mp4"))[2:3], "keys/000002.png")
+    for out in ("out.mp4", "frames"):
+        assert image("clip.mp4", "art.png", "-o", out, "--keyframes", "keys") == 0
+    assert torch.equal(*read("keys/000002.png", "frames/000002.png"))
+    assert difference(frames_of(Path("out.mp4"))[4:, ..., :-6], drawn[..., 6:]) < 0.04
+    assert sound_of(Path("out.mp4")) == sound_of(Path("clip.mp4"))
 
 
 def test_a_folder_of_masks_gives_each_frame_its_own():

@@ -41,6 +41,7 @@ class Reweighted(Loss):
     loss: Loss
     factors: dict
     title = property(lambda self: self.loss.title)
+    needs_source = False  # or the chain would seem to have no style
 
     def start(self, run, random):
         evaluate = self.loss.start(run, random)
@@ -164,7 +165,7 @@ def test_a_prompt_that_asks_for_nothing_is_refused(clip, prompt, cause):
         StyleLoss(clip, prompt)
 
 
-@pytest.mark.parametrize("prompt", ["浮世絵", "{braces} %s", "oil " * 75], ids=len)
+@pytest.mark.parametrize("prompt", ["Gouache à l'été", "{braces} %s", "oil " * 75], ids=len)
 def test_unusual_prompts_give_finite_terms(clip, prior, prompt):
     terms = terms_of(StyleLoss(clip, prompt, Windows(1, 1), direction_weight=0), prior)
     assert terms["patch match"].value.isfinite()
