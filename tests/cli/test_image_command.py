@@ -6,8 +6,8 @@ import pytest
 import tifffile
 import torch
 from support import RELEASED
-from support.files import profile
 from support.clips import encode, frames_of, sound_of
+from support.files import profile
 from support.pictures import difference, flat, flicker, left_half, noise, pan, photo
 
 from geodesic_style.cli import main
