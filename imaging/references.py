@@ -13,7 +13,7 @@ from .counts import item
 from .masks import as_masks, grouped
 from .palette import chroma_limits, within_limits
 from .sizes import mean_side, resize, size_of, with_mean_side
-from .tiles import Sample, sample_patches
+from .tiles import Sample, in_strips, sample_patches
 
 MAX_WEIGHT = 100.0
 MIN_SCALE, MAX_SCALE = 0.25, 4.0
@@ -102,7 +102,7 @@ def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, 
 def in_colours_of(picture: Tensor, style: Style, index: int, amount: float = 1) -> Tensor:
     """Take out hues that no reference has, so that an ink drawing gives no coloured speck."""
     limits = torch.cat([item(reference.chroma_limits, index) for reference in style]).amax(0)
-    return torch.lerp(picture, within_limits(picture, limits), amount)
+    return in_strips(lambda x: torch.lerp(x, within_limits(x, limits), amount), picture)
 
 
 def by_region(style: Style) -> list[tuple[list[Reference], Tensor | None, float]]:

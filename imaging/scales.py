@@ -10,6 +10,7 @@ from .colour import fit_gamut
 from .filters import blur
 from .likeness import holding
 from .sizes import Size, mean_side, resize, size_of, with_mean_side
+from .tiles import in_strips
 
 STROKE_SIDE = 512  # at stroke size 1, strokes lie on a picture as they do on one of this side
 STRETCH = 1.5  # up to this much larger, a picture is painted at its own size in one go
@@ -53,6 +54,7 @@ def coarse_to_fine(
             change = paint(0, source) - source
         else:
             start = (source + resize(change, size)).clamp(0, 1)
-            detail = (paint(scale, start) - start) * (1 - holding(likeness, start) ** 2)
-            change = start - source + detail - blur(detail, DETAIL)
-    return fit_gamut(picture + resize(change, size_of(picture)))
+            change = (paint(scale, start) - start).mul_(1 - holding(likeness, start) ** 2)
+            change -= in_strips(lambda x: blur(x, DETAIL), change, math.ceil(3 * DETAIL))
+            change += start - source
+    return in_strips(fit_gamut, picture + resize(change, size_of(picture)))

@@ -79,6 +79,16 @@ def stacked(picture: Tensor, tiles: Sequence[Box]) -> Tensor:
     return torch.cat([picture[box] for box in tiles], dim=2)
 
 
+def in_strips(work: Callable[[Tensor], Tensor], picture: Tensor, reach: int = 0) -> Tensor:
+    """`work` looks up to `reach` pixels far. Its working copies are then a megapixel each."""
+    rows, parts = max(1, 2**20 // picture.shape[3]), []
+    for top in range(0, picture.shape[2], rows):
+        above = min(top, reach)
+        strip = work(picture[:, :, top - above : top + rows + reach])
+        parts.append(strip[:, :, above : above + rows])
+    return torch.cat(parts, dim=2)
+
+
 def in_tiles(network: Callable[[Tensor], Tensor], x: Tensor, tile: int, overlap: int) -> Tensor:
     """An enlarging `network(x)`, from tiles. The backward pass runs each tile again in turn."""
     tiles = boxes(size_of(x), tile, overlap)

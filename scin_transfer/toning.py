@@ -10,12 +10,11 @@ from torch import Tensor
 from ..backbones.statistics import spread_sample, tokens
 from ..imaging.filters import guided_blur
 from ..imaging.sizes import resize, size_of, with_mean_side
-from ..imaging.tiles import Sample
+from ..imaging.tiles import Sample, in_strips
 from ..runtime.devices import to_device
 
 SIDE, KNOTS, ROUNDS = 96, 32, 2  # of the broad grade
 FINE_KNOTS, RANKED = 96, 32_768  # of the curves for each pixel, and the pixels that they are from
-AT_ONCE = 2**20  # pixels; a curve makes a dozen copies of them
 # Lightness and the two chroma axes, then red, green and blue.
 BASES = F.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [-1, 2, -1]]), dim=1), torch.eye(3)
 
@@ -62,9 +61,12 @@ def _along(basis: Tensor, picture: Tensor, own: Tensor, theirs: Tensor, spread: 
     """Move `picture`, of which `own` [3, N] is a sample, to the quantiles `theirs` on each axis."""
     basis = to_device(basis, picture)
     ours = quantiles(basis @ own, theirs.shape[1])
-    runs = picture[0].flatten(1).split(AT_ONCE, dim=1)
-    moved = [run + basis.T @ curve(basis @ run, ours, theirs - ours, spread) for run in runs]
-    return torch.cat(moved, dim=1).view(picture.shape)
+
+    def moved(strip: Tensor) -> Tensor:
+        shift = curve(basis @ strip[0].flatten(1), ours, theirs - ours, spread)
+        return strip + (basis.T @ shift).view(strip.shape)
+
+    return in_strips(moved, picture)
 
 
 def quantiles(values: Tensor, knots: int) -> Tensor:

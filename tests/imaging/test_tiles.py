@@ -5,8 +5,10 @@ import torch
 import torch.nn.functional as F
 from support.pictures import noise
 
+from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.tiles import (
     boxes,
+    in_strips,
     in_tiles,
     sample_patches,
     spans,
@@ -67,3 +69,8 @@ def test_turns_take_every_tile_once_and_from_all_over():
     assert all(group[0][1].start < 100 and group[-1][1].stop > 300 for group in groups)
     parts = (x for group in groups for x in stacked(picture, group).chunk(len(group), 2))
     torch.testing.assert_close(stitch([box for x in groups for box in x], parts), picture)
+
+
+def test_strips_give_what_the_whole_picture_does():
+    picture = torch.rand(1, 1, 700, 4000)
+    torch.testing.assert_close(in_strips(lambda x: blur(x, 2), picture, 6), blur(picture, 2))
