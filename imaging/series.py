@@ -12,7 +12,7 @@ from ..runtime.progress import Progress, part_of
 from .colour import fit_gamut
 from .filters import blur
 from .lut import Fit, fitted, looked_up
-from .sizes import mean_side, resize, scaled, size_of, with_mean_side
+from .sizes import reduced, resize, size_of, with_mean_side
 from .takes import Take
 from .washes import wash
 
@@ -42,15 +42,13 @@ def _by_region(take: Take, photo: Tensor, tables: Sequence[Tensor]) -> Tensor:
     parts = torch.stack(
         [resize(part, size_of(photo), "bilinear") + 1e-6 for part in take.parts[-1]]
     )
-    return (torch.stack([looked_up(photo, table) for table in tables]) * parts).sum(0) / parts.sum(
-        0
-    )
+    colours = torch.stack([looked_up(photo, table) for table in tables])
+    return (colours * parts).sum(0) / parts.sum(0)
 
 
 def remapped(take: Take, painted: Tensor, wanted: Sequence[Fit]) -> Tensor:
     """`painted` with the `wanted` mappings in place of its own, for the colours that those know."""
-    size = size_of(painted)
-    small = resize(take.photo, scaled(size, min(1, APPLIED_SIDE / mean_side(size))), "bilinear")
+    size, small = size_of(painted), reduced(take.photo, APPLIED_SIDE)
     pairs = zip(wanted, mappings(take, painted), strict=True)
     shift = _by_region(take, blur(small, 1), [a.known * (a.table - b.table) for a, b in pairs])
     return fit_gamut(painted + resize(shift, size, "bilinear"))

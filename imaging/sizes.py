@@ -28,6 +28,12 @@ def resize(picture: Tensor, size: Size, mode: str = "bicubic") -> Tensor:
     return off_apple(lambda x: F.interpolate(x, size, mode=mode, antialias=True), picture)
 
 
+def reduced(picture: Tensor, side: float) -> Tensor:
+    """At a mean side of `side`, if it is larger."""
+    size = size_of(picture)
+    return resize(picture, scaled(size, min(1, side / mean_side(size))), "bilinear")
+
+
 def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
     """`size` times `factor`, each side rounded to a positive multiple of `multiple`."""
     height, width = (max(1, round(side * factor / multiple)) * multiple for side in size)

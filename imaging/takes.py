@@ -137,9 +137,9 @@ class Take:
         for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
             mixed, total, show = canvas, torch.zeros(()), self._part(progress, number)
             for place, (layer, part) in enumerate(zip(stage.layers, parts, strict=True)):
-                if not (part * shown).any():
+                if not (share := part * shown).any():
                     continue
-                area = None if (part * shown).min() == 1 else part * shown
+                area = None if share.min() == 1 else share
                 frame = Frame(
                     canvas, photo, area, likeness, subject, previous, self.index, self.controls
                 )

@@ -11,7 +11,7 @@ from ...runtime.progress import Progress
 from ..blending import cross_faded
 from ..channels import check_pictures, to_rgb
 from ..controls import Controls
-from ..sizes import mean_side, require_same_shape, resize, scaled, size_of
+from ..sizes import reduced, require_same_shape, resize, size_of
 from ..takes import Take
 from .keys import Key, between
 from .shots import Shot, shots
@@ -174,6 +174,4 @@ class Painter:
 
 def _guide(take: Take) -> Tensor:
     """What is tracked: the photo, and its regions if there are several."""
-    guide = torch.cat([take.photo, *take.parts[-1][1:]], dim=1)
-    size = size_of(guide)
-    return resize(guide, scaled(size, min(1, TRACKED_SIDE / mean_side(size))), "bilinear")
+    return reduced(torch.cat([take.photo, *take.parts[-1][1:]], dim=1), TRACKED_SIDE)

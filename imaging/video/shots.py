@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..filters import blur
-from ..sizes import Size, mean_side, resize, scaled, size_of
+from ..sizes import Size, reduced, size_of
 from ..tiles import Box
 from .motion import optical_flow, warp
 from .stills import Bars, is_card
@@ -82,15 +82,10 @@ def _steps(photos: Iterable[tuple[int, Tensor]]) -> Iterator[Step]:
         change = Light(1, torch.zeros(3, 1, 1)), 1.0, 0.0
         if last and last[0].shape == photo.shape:
             window = bars.common(last[1]).window(size)
-            change = _change(_small(last[0][window]), _small(photo[window]))
-        mean, contrast = _levels(_small(photo[bars.window(size)]))
+            change = _change(reduced(last[0][window], SIDE), reduced(photo[window], SIDE))
+        mean, contrast = _levels(reduced(photo[bars.window(size)], SIDE))
         yield Step(number, size, bars, mean, contrast, *change)
         last = photo, bars
-
-
-def _small(photo: Tensor) -> Tensor:
-    size = size_of(photo)
-    return resize(photo, scaled(size, min(1, SIDE / mean_side(size))), "bilinear")
 
 
 def _levels(photo: Tensor, weights: Tensor | None = None) -> tuple[Tensor, float]:

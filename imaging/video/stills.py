@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..sizes import Size, mean_side, resize, scaled, size_of
+from ..sizes import Size, reduced
 from ..tiles import Box
 
 SIDE = 384
@@ -17,9 +17,7 @@ BLACK = 0.03
 
 def is_card(photo: Tensor) -> bool:
     """Whether it is one flat colour, with nothing but lettering or a flat sign on it."""
-    small = resize(
-        photo, scaled(size_of(photo), min(1, SIDE / mean_side(size_of(photo)))), "bilinear"
-    )
+    small = reduced(photo, SIDE)
     ink = (small - small.flatten(2).median(2).values[..., None, None]).abs().amax(1, keepdim=True)
     if (ink < EVEN).float().mean() < GROUND:
         return False
