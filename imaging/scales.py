@@ -48,13 +48,15 @@ def coarse_to_fine(
 
     Only the change is ever resampled, so the picture keeps its place and its own fine detail.
     """
-    for scale, size in enumerate(sizes):
-        source = resize(picture, size).clamp(0, 1)
-        if scale == 0:
-            change = paint(0, source) - source
-        else:
-            start = (source + resize(change, size)).clamp(0, 1)
-            change = (paint(scale, start) - start).mul_(1 - holding(likeness, start) ** 2)
-            change -= in_strips(lambda x: blur(x, DETAIL), change, math.ceil(3 * DETAIL))
-            change += start - source
+
+    def source(size: Size) -> Tensor:  # made when needed, since a print's takes 300 MB
+        return resize(picture, size).clamp(0, 1)
+
+    start = source(sizes[0])
+    change = paint(0, start) - start
+    for scale, size in enumerate(sizes[1:], 1):
+        start = (source(size) + resize(change, size)).clamp(0, 1)
+        change = (paint(scale, start) - start).mul_(1 - holding(likeness, start) ** 2)
+        change -= in_strips(lambda x: blur(x, DETAIL), change, math.ceil(3 * DETAIL))
+        change += start - source(size)
     return in_strips(fit_gamut, picture + resize(change, size_of(picture)))
