@@ -33,6 +33,8 @@ def paint_clip(
     """
     job = ClipJob(Path(source), Path(target), start, end)
     if not resume:
+        if job.folder == job.target and job.painted:
+            raise InputError(f"{target} already holds frames: resume, or choose another folder")
         job.clear()
     job.paint(paint.under(frames=frames), progress)
     job.join()

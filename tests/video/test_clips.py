@@ -155,3 +155,11 @@ def test_resuming_paints_no_key_again(tmp_path):
     paint_clip(paint, source, target, resume=True)
     assert keys == [0, 8, 16, 16, 24, 29]
     assert difference(frames_of(target), 1 - CLIP) < 0.03
+
+
+def test_the_frames_in_a_users_folder_are_never_deleted(tmp_path):
+    folder = copy(source := encode(tmp_path / "in.mp4", CLIP), "frames", end=0.1)
+    (folder / "000001.png").write_bytes(b"retouched")
+    with pytest.raises(InputError, match="already holds frames"):
+        copy(source, "frames")
+    assert (folder / "000001.png").read_bytes() == b"retouched"
