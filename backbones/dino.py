@@ -70,7 +70,8 @@ class Dino(nn.Module):
         faces, axes = (to_device(known, rows) for known in self._landmarks())
         face = ((rows @ faces.T).amax(3)[:, None] - NO_FACE) / (SURE_FACE - NO_FACE)
         meaning = F.normalize(rows - rows @ axes.T @ axes, dim=3).movedim(3, 1)
-        return Subject(meaning.to(picture.device), face.clamp(0, 1).to(picture.device))
+        subject = Subject(meaning.to(picture.device), face.clamp(0, 1).to(picture.device))
+        return subject.with_whole_faces(picture)
 
     def _landmarks(self) -> tuple[Tensor, Tensor]:
         """What faces look like to the model, and the axes along which it tells place.

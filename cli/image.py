@@ -31,8 +31,8 @@ def register(commands: argparse._SubParsersAction) -> None:
     add_amount(parser, "--match", "higher gives sky the painting's sky, and so on", 1, MATCH)
     add_seed(parser)
     add("--refine", action="store_true", help="go on to real brushwork; much slower")
-    fuller = "with --refine: higher gives fuller brushwork, and takes longer"
-    add_amount(parser, "--effort", fuller, MAX_EFFORT)
+    crisper = "with --refine: higher gives crisper brushwork, and takes longer"
+    add_amount(parser, "--effort", crisper, MAX_EFFORT)
     add_amount(parser, "--content", "with --refine: higher keeps more of the photo", MAX_CONTENT)
     add_save_look(parser)
     add("--model", type=Path, default=STARTER, metavar="FILE", help="the starter by default")

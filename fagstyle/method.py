@@ -151,7 +151,7 @@ def _pressure(likeness: Tensor) -> Tensor:
 
 def _held(painted: Tensor, picture: Tensor, frame: Frame) -> Tensor:
     """Where likeness is high, with the features of `picture` and without blotches of colour."""
-    hold = holding(frame.likeness, picture)
+    hold = 1 - (1 - holding(frame.likeness, picture)) ** 2  # words disfigure more than a painting
     painted = held(painted, picture, HOLD * hold)
     lightness, chroma = split(picture - painted)
     return painted + hold * join(0 * lightness, chroma)

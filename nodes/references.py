@@ -17,7 +17,7 @@ from . import models, sockets
 from .looks import look_output, painted, refined
 from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, aliases, amount, as_style, from_image
 
-EFFORT = "Higher gives fuller brushwork, and takes longer."
+EFFORT = "Higher gives crisper brushwork and a clearer subject, and takes longer."
 CONTENT = "Higher keeps more of the photo's detail; lower paints more freely."
 
 

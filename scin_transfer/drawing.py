@@ -18,8 +18,11 @@ from .toning import FINE_KNOTS, RANKED, curve, quantiles
 
 LINES, INKED_LINES = 1.6, 3.0  # how much edges count beside tones, in a painting and in a print
 HELD_LINES = 3  # and how many times that is added at full likeness
+INKED = 0.5  # how far a print's draft goes to the underdrawing
 FAINT = 0.03  # a contrast that is no edge
-PAINTED, PRINTED = 0.3, 0.1  # the share of a style's range that its most used tones take up
+GROUND = 0.1  # of the side: the blur that leaves a plain area only its gradient
+# A share of a style's pixels, and the least range that they take up in a painting and a print.
+INKS, HATCHED_INKS = (0.8, 0.3, 0.1), (0.4, 0.08, 0.04)
 BLACK, MUCH_BLACK = 0.08, 0.3  # a lightness, and the share of a style that may have it
 
 
@@ -28,20 +31,29 @@ class Drawing(NamedTuple):
     busy: Tensor  # 0 on plain areas, whose ranks are only their noise
     pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
     ink: Tensor  # the style's `inkiness`
+    flat: Tensor  # the same by a looser test, which fine hatching passes too
 
     def like(self, picture: Tensor) -> "Drawing":
         maps = (resize(x, size_of(picture), "bilinear") for x in (self.lightness, self.busy))
-        return Drawing(*(x.to(picture) for x in (*maps, self.pixels, self.ink)))
+        return Drawing(*(x.to(picture) for x in (*maps, self.pixels, self.ink, self.flat)))
 
     def over(self, picture: Tensor, amount: Tensor | float) -> Tensor:
         return picture + amount * self.busy * (self.lightness - picture.mean(1, keepdim=True))
 
+    def with_ground_of(self, picture: Tensor) -> Tensor:
+        """The lightness, but on plain areas that of `picture` without its shapes."""
+        plain = 1 - self.busy
+        both = torch.cat([plain * picture.mean(1, keepdim=True), plain], dim=1)
+        total, share = blur(both, GROUND * mean_side(size_of(picture))).split(1, dim=1)
+        return torch.lerp(self.lightness, total / (share + 1e-6), plain)
 
-def inkiness(pixels: Tensor) -> Tensor:
-    """1 if four fifths of `pixels` [3, N] have one of a few flat tones, and 0 for a painting."""
+
+def inkiness(pixels: Tensor, bounds: tuple[float, float, float] = INKS) -> Tensor:
+    """1 if much of `pixels` [3, N] has one of a few flat tones, and 0 for a painting."""
+    most, painted, printed = bounds
     gaps = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)[0].diff().sort().values
-    share = (gaps[: FINE_KNOTS * 4 // 5].sum() + 0.01) / (gaps.sum() + 0.01)
-    return ((PAINTED - share) / (PAINTED - PRINTED)).clamp(0, 1)
+    share = (gaps[: int(FINE_KNOTS * most)].sum() + 0.01) / (gaps.sum() + 0.01)
+    return ((painted - share) / (painted - printed)).clamp(0, 1)
 
 
 def underdrawing(
@@ -61,7 +73,7 @@ def underdrawing(
     ours = quantiles(spread_sample(tokens(drawn, frame.area), RANKED)[0].T, FINE_KNOTS)
     theirs = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)
     drawn = curve(drawn[0].flatten(1), ours, theirs, 0.05).view(drawn.shape)
-    return Drawing(drawn, 1 - plain, pixels, ink)
+    return Drawing(drawn, 1 - plain, pixels, ink, inkiness(pixels, HATCHED_INKS))
 
 
 def _suited(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:

@@ -26,7 +26,6 @@ TEMPERATURE = 0.035
 WHIM = 0.03  # the deviation of what a seed adds to the cosines of each of the painting's cells
 UNLIKE, ALIKE = 0.04, 0.14  # cosines; a part with nothing like it in the painting is left alone
 LIGHTNESS = 0.35  # moves less than chroma, or the subject would lose its light and dark
-SKIN, SKIN_LIGHT = 0.5, 0.5  # how much of its own hue a face keeps, and of that for its light
 
 
 @dataclass(eq=False)
@@ -76,13 +75,3 @@ def _balanced(logits: Tensor) -> Tensor:
         logits = logits.log_softmax(1)
         logits = logits - 0.5 * logits.logsumexp(0, keepdim=True)
     return logits.softmax(1)
-
-
-def with_skin_of(painted: Tensor, photo: Tensor, faces: Tensor) -> Tensor:
-    """Give faces some of their own hue back. Hues that the painting lacks are taken out later."""
-    (light, ours), (own, theirs) = (
-        split(resize(x, size_of(faces), "bilinear")) for x in (painted, photo)
-    )
-    skin = torch.lerp(light, own, SKIN * SKIN_LIGHT)
-    theirs = theirs * ((skin + 0.05) / (own + 0.05)).clamp(0, 1)  # darker skin has less chroma
-    return painted + wash(faces * join(skin - light, SKIN * (theirs - ours)), photo, 0.05, 0.08)

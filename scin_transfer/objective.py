@@ -18,12 +18,13 @@ from ..runtime.devices import to_device
 from .drawing import Drawing
 from .losses import colour_loss, content_loss, drawing_loss, energy_loss, grain, grain_loss, palette
 from .patches import patch_loss
-from .target import MOST_ROWS, PATCH_LEVELS, Target, with_kinds
+from .target import MOST_ROWS, PATCH_LEVELS, Target, steered
 
 # Weights, where the texture's is 1.
 ENERGY, GRAIN, RANGE, COLOUR = 1.0, 0.1, 2.0, 2.0
-PATCHES, BACK = 0.4, 0.45
-CONTENT, DRAWING = 0.8, 0.4
+PATCHES, BACK = 0.6, 0.45
+CONTENT, DRAWING, GROUND = 0.9, 0.55, 2.0  # the last as a multiple of the drawing's
+SHUN = 2.0  # taken from the cosines of a plain area, so that no object of the painting goes there
 OVERLAP = 32
 
 
@@ -32,6 +33,9 @@ class Photo(NamedTuple):
     weight: Tensor  # [1, 1, h, w]: of staying like it
     drawing: Drawing
     kinds: Tensor | None  # what each place shows, in the terms of the target's rows
+    # Statistics settle in a few steps, and leave mottle. Given more steps, the painting's own
+    # marks and the photo's drawing count this many times as much beside them.
+    care: float = 1
 
 
 class Goal(NamedTuple):
@@ -47,8 +51,9 @@ class Objective:
     def __init__(self, vgg: Vgg, goal: Goal, tile: int, random: torch.Generator) -> None:
         self.vgg, self.goal, self.device = vgg, goal, next(vgg.parameters()).device
         self.boxes, self.random, photo = boxes(goal.size, tile, OVERLAP), random, goal.photo
-        maps = (goal.area, photo.weight, photo.kinds) if photo else (goal.area, None, None)
-        self.areas, self.weights, self.kinds = map(self._tiled, maps)
+        maps = (photo.weight, photo.kinds, SHUN * (photo.drawing.busy - 1)) if photo else [None] * 3
+        self.areas, self.weights, self.kinds, self.shunned = map(self._tiled, (goal.area, *maps))
+        self.care = photo.care if photo else 1
         self.shares = [1 if part is None else float(part.mean()) + 1e-9 for part in self.areas]
         self.contents = [
             self._features(photo.picture[box].to(self.device), 4)[-1]
@@ -81,11 +86,13 @@ class Objective:
         part = part + (inside - part).detach()
         features = self._features(part, len(target.texture))
         if (weight := self.weights[number]) is not None:
-            theirs = self.contents[number].to(self.device)
-            own = own + CONTENT * content_loss(features[3], theirs, weight.to(self.device))
+            theirs, weight = (x.to(self.device) for x in (self.contents[number], weight))
+            own = own + CONTENT * self.care**0.5 * content_loss(features[3], theirs, weight)
+            steering = self.kinds[number], self.shunned[number]
             for level, rows in zip(PATCH_LEVELS, target.rows, strict=True):
-                ours = with_kinds(features[level], self.kinds[number], area, MOST_ROWS, phase)
-                own = own + PATCHES * patch_loss(ours, rows, features[level].shape[1], BACK)
+                ours = steered(features[level], steering, area, MOST_ROWS, phase)
+                patches = patch_loss(ours, rows, features[level].shape[1], BACK)
+                own = own + PATCHES * self.care * patches
         return [Moments.of(tokens(level, area)) for level in features], grain(part, area), own
 
     @torch.enable_grad()
@@ -114,6 +121,8 @@ class Objective:
         colours = palette(picture, goal.area), palette(goal.style.pixels.to(picture)[None, :, None])
         loss = COLOUR * colour_loss(*colours, self.random)
         drawing = goal.photo.drawing
-        weights = drawing.busy * resize(goal.photo.weight.sqrt(), goal.size, "bilinear")
-        loss = loss + DRAWING * drawing_loss(picture, drawing.lightness, weights)
+        weights = GROUND + (1 - GROUND) * drawing.busy
+        weights = weights * resize(goal.photo.weight.sqrt(), goal.size, "bilinear")
+        wanted = drawing.with_ground_of(picture.detach())
+        loss = loss + DRAWING * self.care * drawing_loss(picture, wanted, weights)
         return torch.autograd.grad(loss, picture)[0]

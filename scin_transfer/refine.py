@@ -25,9 +25,9 @@ from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import MAX_SEED, stream
 from .descent import descend
-from .drawing import Drawing, underdrawing
+from .drawing import INKED, Drawing, underdrawing
 from .matching import MATCH
-from .mending import Mender, in_tones_of
+from .mending import EVERY, Mender, in_tones_of, keeping
 from .objective import Goal, Objective, Photo
 from .target import Target, kinds_of, target_of
 from .toning import toned, tones
@@ -35,6 +35,7 @@ from .toning import toned, tones
 MAX_EFFORT, MAX_CONTENT = 10.0, 10.0
 LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and of 0
 KINSHIP = 0.35  # at a match of 1, what being of one kind adds to the cosine of two patches
+CARE = 0.8  # the power of the effort that gives a `Photo`'s care
 DRAWN = 0.2  # how far a draft is moved to the underdrawing first; a print's goes all the way
 NOISE = 0.03  # added to the start, so that each seed lays other strokes
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
@@ -136,20 +137,24 @@ class RefineMethod:
             return draft + change
 
         painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
-        painted = in_tones_of(painted, frame.area, drawing.pixels, holding(frame.likeness, painted))
+        painted = in_tones_of(painted, frame.area, drawing, holding(frame.likeness, painted))
         painted = in_colours_of(painted, self.style, frame.index)
-        strength = self._strength_of(frame) if self.strength is None else self.strength
+        strength = self._strength_of(frame, drawing) if self.strength is None else self.strength
         if strength >= 1:
             return painted
         painted = torch.lerp(frame.picture, painted, strength)
         return toned(painted, frame.area, tones(frame.picture, frame.area))
 
-    def _strength_of(self, frame: Frame) -> float:
+    def _strength_of(self, frame: Frame, drawing: Drawing) -> float:
         """How far the draft's tones have gone from the photo's to the style's."""
         if frame.picture is frame.original:
             return 1
         photo, draft = (tones(x, frame.area).cpu() for x in (frame.original, frame.picture))
-        style = sum(each.weight * tones(*each.sample(frame.index, 128)) for each in self.style)
+        style = torch.stack(
+            [each.weight * tones(*each.sample(frame.index, 128)) for each in self.style]
+        ).sum(0)
+        drawn = tones(drawing.lightness.expand(-1, 3, -1, -1), frame.area).cpu()
+        style = torch.lerp(style, drawn, INKED * float(drawing.ink))
         gone, whole = ((x - photo)[0].square().mean(1) + NEAR**2 for x in (draft, style))
         # With kept colours, only the lightness goes.
         return float(max(gone[0] / whole[0], gone.sum() / whole.sum())) ** 0.5 / FULL
@@ -162,9 +167,10 @@ class RefineMethod:
         return self.target(*cache_key(self.style, frame.index, side, each is FINER), each.levels)
 
     def _start(self, frame: Frame, draft: Tensor, drawing: Drawing) -> Tensor:
-        noise = mottle(draft, 8, stream(self.seed, "start"))
-        noise = NOISE * noise * (1 - holding(frame.likeness, draft))
-        draft = drawing.over(draft, DRAWN + (1 - DRAWN) * drawing.ink) + noise
+        hold = holding(frame.likeness, draft)
+        noise = NOISE * mottle(draft, 8, stream(self.seed, "start")) * (1 - hold)
+        drawn = DRAWN * (1 - keeping(hold, drawing))
+        draft = drawing.over(draft, drawn + (1 - drawn) * drawing.ink) + noise
         if frame.previous is None:
             return draft
         return torch.lerp(
@@ -204,11 +210,11 @@ class RefineMethod:
             kinds = None
             if frame.subject and target.axes is not None:
                 kinds = KINSHIP * self.match * kinds_of(frame.subject.meaning, target.axes)
-            photo = Photo(
-                resize(frame.original, size).to(start), weight, drawing.like(start), kinds
-            )
+            original, care = resize(frame.original, size).to(start), max(1, self.effort) ** CARE
+            photo = Photo(original, weight, drawing.like(start), kinds, care)
         goal = Goal(target, size, frame.area, photo)
         objective = Objective(self.vgg, goal, tile, stream(self.seed, "objective"))
-        mend = Mender(goal, start, holding(frame.likeness, start), tile, stream(self.seed, "mend"))
+        hold, every = holding(frame.likeness, start), round(EVERY * max(1, self.effort))
+        mend = Mender(goal, start, hold, every, tile, stream(self.seed, "mend"))
         rate = each.rate * float((target.pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
         return descend(start, objective, mend, self._steps(each), rate)

@@ -23,18 +23,18 @@ from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import MAX_SEED, stream
 from .code import StyleCode, mixed
-from .drawing import inkiness, underdrawing
+from .drawing import INKED, inkiness, underdrawing
 from .ground import brushwork_of, evened, laid
-from .matching import MATCH, Matcher, with_skin_of
+from .matching import MATCH, Matcher
 from .network import SIDE_MULTIPLE, Scin
 from .normalisation import Statistics
-from .toning import pixels_of, tones
+from .skin import with_skin_of
+from .toning import legible, pixels_of, tones
 
 MAX_STRENGTH = 1.5
 MOST_CODES = 16
 OVERLAP = 128
 OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
-INKED = 0.5  # how far a print's picture goes to the underdrawing
 STROKE_WHIM, TONE_WHIM = 0.012, 0.03  # of the noise that a seed adds
 SHADOW = 0.25  # plain areas that are darker get fewer strokes
 HOLD = 0.6  # the network keeps much of the photo by itself
@@ -101,7 +101,7 @@ class ScinMethod:
         def paint(scale: int, picture: Tensor) -> Tensor:
             size, area = size_of(picture), frame.area
             side = mean_side(size) * frame.controls.stroke_size
-            code, brushwork, inks = self.encoded(
+            code, brushwork, pixels, ink = self.encoded(
                 *cache_key(self.style, frame.index, side, scale > 0)
             )
             if area is not None:
@@ -114,13 +114,14 @@ class ScinMethod:
                 painted = torch.lerp(forward(picture, code), picture + strokes, plain)
                 return torch.lerp(picture, painted, self.amount)
             painted = self._first(frame, picture, area, code, forward)
-            if inks is not None:
-                drawing = underdrawing(picture, plain, frame, self.style, inks.to(picture))
-                painted = drawing.over(painted, INKED * self.amount * drawing.ink)
+            if ink:
+                drawing = underdrawing(picture, plain, frame, self.style, pixels.to(picture))
+                painted = drawing.over(painted, INKED * self.amount * ink)
             ground = torch.lerp(painted, evened(painted, picture, plain) + strokes, self.amount)
             painted = torch.lerp(painted, ground, plain * (1 - holding(frame.likeness, picture)))
             if frame.subject and frame.controls.faces:
-                painted = with_skin_of(painted, picture, self.amount * frame.subject.faces)
+                faces = self.amount * (1 - ink) * frame.subject.faces
+                painted = with_skin_of(painted, picture, faces, pixels.to(picture))
             return held(painted, picture, HOLD * holding(frame.likeness, picture))
 
         painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
@@ -163,14 +164,14 @@ class ScinMethod:
 
     def _encoded(
         self, index: int, side: float, sharp: bool
-    ) -> tuple[StyleCode, Tensor, Tensor | None]:
-        """The style as the network takes it, its brushwork for plain areas, and a print's inks."""
-        samples = [reference.sample(index, side, sharp) for reference in self.style]
+    ) -> tuple[StyleCode, Tensor, Tensor, float]:
+        """The style as the network takes it, its brushwork, its pixels, and its `inkiness`."""
+        samples = [legible(*reference.sample(index, side, sharp)) for reference in self.style]
         weights = [reference.weight for reference in self.style]
         code = mixed([self._encode(*sample) for sample in samples], weights)
         pixels = pixels_of(samples, weights)
-        inks = pixels.to(self._device) if inkiness(pixels) else None
-        return code, brushwork_of(samples, weights).to(self._device), inks
+        brushwork = brushwork_of(samples, weights).to(self._device)
+        return code, brushwork, pixels.to(self._device), float(inkiness(pixels))
 
     def _forward(
         self,

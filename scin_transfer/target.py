@@ -14,16 +14,14 @@ from ..backbones.texture import Texture, blended
 from ..backbones.vgg import Vgg
 from ..imaging.references import Style
 from ..imaging.sizes import resize, size_of
-from ..imaging.tiles import Sample
 from ..runtime.devices import to_device
 from .losses import grain
 from .matching import CELLS
 from .patches import Pigments, pigments_of
-from .toning import pixels_of
+from .toning import legible, pixels_of
 
 PATCH_LEVELS = (1, 2)  # relu2_1 and relu3_1; deeper patches would copy whole objects
 MOST_ROWS = 3072
-PALE, MOST_GAIN = 0.11, 1.5  # the deviation of lightness under which a painting is pale
 MOSTLY_FACE = 0.2  # a portrait with more has no other marks to offer
 KINDS = 32  # the axes of meaning that a search goes by
 
@@ -33,7 +31,7 @@ class Target(NamedTuple):
     grain: Tensor
     pixels: Tensor
     pigments: Pigments
-    rows: Sequence[Tensor]  # for each of `PATCH_LEVELS`, its features `with_kinds`
+    rows: Sequence[Tensor]  # for each of `PATCH_LEVELS`, its features, `steered`
     axes: Tensor | None  # [C, KINDS]: from a `Subject`'s meaning to kinds
 
 
@@ -42,12 +40,12 @@ def target_of(
 ) -> Target:
     device, weights = next(vgg.parameters()).device, [reference.weight for reference in style]
     samples = [reference.sample(index, side, sharp) for reference in style]
-    samples = [_legible(picture.to(device), visible) for picture, visible in samples]
+    samples = [legible(picture.to(device), visible) for picture, visible in samples]
     kinds: list[Tensor | None] = [None] * len(style)
     axes, searched = None, [sample.visible for sample in samples]
     if dino and not sharp:
-        legible = (each.sample(index, max(side, 256 / each.scale)).picture for each in style)
-        meanings, faces = zip(*(dino(picture, CELLS) for picture in legible), strict=True)
+        readable = (each.sample(index, max(side, 256 / each.scale)).picture for each in style)
+        meanings, faces = zip(*(dino(picture, CELLS) for picture in readable), strict=True)
         searched = list(map(_faceless, searched, faces))
         every = torch.cat([tokens(each)[0] for each in meanings])
         axes = torch.linalg.eigh(every.T.cov()).eigenvectors[:, -KINDS:].to(device)
@@ -59,7 +57,8 @@ def target_of(
         features = vgg(picture, levels, frameless=True)
         textures.append([Moments.of(tokens(level, visible)) for level in features])
         most = 64 * math.ceil(weight * MOST_ROWS / 64)
-        rows.append([with_kinds(features[i], kind, where, most) for i in PATCH_LEVELS])
+        steering = kind, torch.ones_like(picture[:, :1])
+        rows.append([steered(features[i], steering, where, most) for i in PATCH_LEVELS])
     grains = torch.cat([grain(*sample) for sample in samples])
     return Target(
         blended(textures, weights),
@@ -69,13 +68,6 @@ def target_of(
         [torch.cat(level) for level in zip(*rows, strict=True)],
         axes,
     )
-
-
-def _legible(picture: Tensor, visible: Tensor | None) -> Sample:
-    """A very pale painting gets more contrast, or no subject would stand out in its tones."""
-    colours = tokens(picture, visible)
-    gain = (PALE / colours.mean(2).std().clamp_min(1e-3)).sqrt().clamp(1, MOST_GAIN)
-    return Sample(torch.lerp(colours.mean(1)[..., None, None], picture, gain).clamp(0, 1), visible)
 
 
 def _faceless(visible: Tensor | None, faces: Tensor) -> Tensor:
@@ -94,15 +86,16 @@ def kinds_of(meaning: Tensor, axes: Tensor) -> Tensor:
     return F.normalize(kinds - kinds.mean((2, 3), keepdim=True), dim=1, eps=0.05)
 
 
-def with_kinds(
-    features: Tensor, kinds: Tensor | None, visible: Tensor | None, most: int, phase: float = 0
+def steered(
+    features: Tensor,
+    steering: Sequence[Tensor | None],
+    visible: Tensor | None,
+    most: int,
+    phase: float = 0,
 ) -> Tensor:
-    """Up to `most` rows of a VGG level, each followed by the kind of its place."""
-    maps = (
-        [features]
-        if kinds is None
-        else [features, F.interpolate(kinds.to(features.device), size_of(features))]
-    )
+    """Up to `most` rows of a VGG level, each followed by its place's values in `steering`."""
+    given = (x.to(features.device) for x in steering if x is not None)
+    maps = [features, *(F.interpolate(x, size_of(features)) for x in given)]
     return torch.cat(
         [spread_sample(tokens(x, visible), most, phase)[0].float() for x in maps], dim=1
     )

@@ -15,6 +15,7 @@ from ..runtime.devices import to_device
 
 SIDE, KNOTS, ROUNDS = 96, 32, 2  # of the broad grade
 FINE_KNOTS, RANKED = 96, 32_768  # of the curves for each pixel, and the pixels that they are from
+PALE, MOST_GAIN = 0.11, 1.5  # the deviation of lightness under which a painting is pale
 # Lightness and the two chroma axes, then red, green and blue.
 BASES = F.normalize(torch.tensor([[1.0, 1, 1], [1, 0, -1], [-1, 2, -1]]), dim=1), torch.eye(3)
 
@@ -38,6 +39,13 @@ def toned(picture: Tensor, area: Tensor | None, wanted: Tensor) -> Tensor:
             moved = _along(basis, moved, tokens(moved, area)[0].T, theirs, 0.01)
         small = small + guided_blur(moved - small, before.mean(1, keepdim=True), 1.5, 0.15)
     return picture + resize(small - before, size_of(picture), "bilinear")
+
+
+def legible(picture: Tensor, visible: Tensor | None) -> Sample:
+    """A very pale painting gets more contrast, or no subject would stand out in its tones."""
+    colours = tokens(picture, visible)
+    gain = (PALE / colours.mean(2).std().clamp_min(1e-3)).sqrt().clamp(1, MOST_GAIN)
+    return Sample(torch.lerp(colours.mean(1)[..., None, None], picture, gain).clamp(0, 1), visible)
 
 
 def pixels_of(samples: Sequence[Sample], weights: Sequence[float]) -> Tensor:

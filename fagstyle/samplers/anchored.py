@@ -18,7 +18,7 @@ from ..schedule import alpha_bar, sigma, spaced
 from ..tuning import TUNED
 
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
-STEP = 0.054
+STEP = 0.055
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
 SHAPELESS, SHAPE_BLUR = (

@@ -1,11 +1,13 @@
 import pytest
 import timm
+import torch
 import torch.nn.functional as F
 from support.golden import in_float32
 from support.pictures import flat, painting, photo
 
 from geodesic_style.backbones.vgg import DEVIATION, MEAN
 from geodesic_style.imaging.colour import normalised
+from geodesic_style.imaging.likeness import Subject
 from geodesic_style.imaging.sizes import resize
 
 
@@ -26,6 +28,14 @@ def test_a_face_is_found_mirrored_small_or_dark(dino, side, light):
     faces = resize(dino(picture).faces, (512, 512), "bilinear")[0, 0]
     assert faces[512 - side + round(0.23 * side), round(0.56 * side)] > 0.8
     assert faces[512 - side // 3 :].max() < 0.1
+
+
+def test_a_face_grows_over_its_brow_and_not_over_a_backdrop_at_its_edge():
+    picture, found = flat([0.7, 0.7, 0.75], 8, 8), torch.zeros(1, 1, 8, 8)
+    picture[..., 1:7, 2:6], found[..., 3:7, 2:7] = flat([0.5, 0.3, 0.2], 6, 4), 1
+    faces = Subject(torch.ones(1, 1, 8, 8), found).with_whole_faces(picture).faces
+    assert faces[..., 1:3, 2:6].min() == 1
+    assert faces[..., :2].max() < 0.01
 
 
 def test_a_picture_with_no_face_has_none(dino):

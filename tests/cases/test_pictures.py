@@ -6,6 +6,7 @@ from support.losses import Formula
 from support.pictures import backdrop, difference, flat, left_half, noise, painting, photo
 
 import geodesic_style as gs
+from geodesic_style.backbones.statistics import tokens
 from geodesic_style.fagstyle.guidance import Guidance
 from geodesic_style.fagstyle.restyle import restyler
 from geodesic_style.fagstyle.sampling import Sampling
@@ -13,6 +14,7 @@ from geodesic_style.imaging.colour import split
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.scin_transfer.losses import grain
+from geodesic_style.scin_transfer.patches import patch_loss
 
 PORTRAIT = resize(photo(512, 512)[..., :256, 96:352], (128, 128)).clamp(0, 1)
 FACE = (..., slice(42, 84), slice(46, 82))
@@ -45,6 +47,18 @@ def test_a_face_follows_the_photo_more_closely_and_is_still_painted(run, method)
     kept, loose = (run(method, PORTRAIT, faces=faces) for faces in (True, False))
     assert 1 - alike(kept, PORTRAIT, FACE) < 0.85 * (1 - alike(loose, PORTRAIT, FACE))
     assert difference(kept[FACE], PORTRAIT[FACE]) > 0.03
+
+
+@pytest.mark.parametrize("method", ["forward", "refined"])
+def test_dark_skin_stays_dark_and_warm_under_a_pale_cool_painting(run, method):
+    dark, art = 0.55 * PORTRAIT, painting("harvest").flip(1)
+    art = torch.cat([0.5 + 0.5 * art[..., :-60, :], 0.6 * art.flip(1)[..., -60:, :]], dim=2)
+    own, kept, loose = (
+        x[FACE].mean((0, 2, 3))
+        for x in (dark, *(run(method, dark, art, 0.2, faces=faces) for faces in (True, False)))
+    )
+    assert (kept - own).norm() < 0.6 * (loose - own).norm()
+    assert kept[0] > kept[2] + 0.05
 
 
 @pytest.mark.parametrize("method", ["forward", pytest.param("refined", marks=pytest.mark.full)])
@@ -128,6 +142,25 @@ def test_a_backdrop_gets_no_rings_plaid_or_halo(run, kind):
     ground = torch.cat([(result - blank)[..., :76, :], (result - blank)[..., -76:, :]])
     assert (ground - blur(ground, 12)).abs().mean() < 0.004
     assert ground.std((0, 2, 3)).max() < 0.05
+
+
+def test_refinement_puts_none_of_the_paintings_shapes_on_a_backdrop(run):
+    def shapes(picture):
+        lightness = split(picture)[0]
+        return (blur(lightness, 2) - blur(lightness, 10))[..., :32, :].std()
+
+    art = photo(192, 192, "van-gogh-road")  # with trunks along its top
+    result = run("refined", backdrop("even", 192), art)
+    assert shapes(result) < 0.45 * shapes(art)
+
+
+def test_more_effort_gives_more_of_the_paintings_own_marks_and_of_the_photo(run, vgg):
+    picture, art = photo(128, 128, "coffee"), photo(128, 128, "van-gogh-church")
+    results = [run("refined", picture, art, effort) for effort in (1, 2.5)]
+    theirs, *ours = (tokens(vgg(x, 3)[2])[0] for x in (art, *results))
+    usual, more = (patch_loss(rows, theirs, channels=256, back=0) for rows in ours)
+    assert more < 0.95 * usual
+    assert alike(results[1], picture) > alike(results[0], picture) + 0.02
 
 
 @pytest.mark.parametrize("method", ["forward", "refined"])

@@ -4,6 +4,7 @@ from support.pictures import difference, flicker, left_half, painting, pan, phot
 from support.styles import style_left
 
 from geodesic_style.imaging.controls import Controls
+from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
@@ -96,3 +97,16 @@ def test_a_weak_draft_stays_weak_and_a_full_one_is_refined_in_full(vgg, scin, dr
     assert difference(faint, PHOTO) < 1.3 * difference(weak, PHOTO)
     known = refiner(STYLE, vgg, 0.1, controls=Controls(stroke_size=4), strength=1)
     assert torch.equal(full, known(draft, originals=PHOTO))
+
+
+def test_a_prints_draft_counts_as_a_full_one(vgg, scin):
+    """A dark photo gets more ink than the print has. Taken for weak, its blacks would go grey."""
+    tone, dark = blur(painting("terrace").mean(1, keepdim=True), 1.5), PHOTO**3
+    style = [Reference((tone > tone.quantile(0.15)).float(), scale=0.25)]
+    controls = Controls(stroke_size=4)
+    draft = stylizer(style, scin, vgg, controls=controls)(dark)
+    read, known = (
+        refiner(style, vgg, 0.05, controls=controls, strength=strength)(draft, originals=dark)
+        for strength in (None, 1)
+    )
+    assert torch.equal(read, known)
