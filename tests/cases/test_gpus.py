@@ -80,6 +80,7 @@ def test_a_step_waits_for_the_device_only_to_report(pipeline, method):
             pipeline(Controls(stroke_size=4, mask=left_half(70, 90)), steps)(photo(128, 128))
         return gpu.waits
 
+    waits(2)  # the first call loads DINOv2
     each_step = waits(3) - waits(2)
     assert all(line.startswith("objective.py: *numbers") for line in each_step), each_step
     assert each_step.total() == (method == "words")  # the losses, for the plot
