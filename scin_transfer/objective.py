@@ -117,10 +117,9 @@ class Objective:
         goal = self.goal
         if goal.photo is None:
             return 0
-        picture = picture.clone().requires_grad_()
-        colours = palette(picture, goal.area), palette(goal.style.pixels.to(picture)[None, :, None])
+        picture, drawing = picture.clone().requires_grad_(), goal.photo.drawing
+        colours = palette(picture, goal.area), palette(drawing.pixels[None, :, None])
         loss = COLOUR * colour_loss(*colours, self.random)
-        drawing = goal.photo.drawing
         weights = GROUND + (1 - GROUND) * drawing.busy
         weights = weights * resize(goal.photo.weight.sqrt(), goal.size, "bilinear")
         wanted = drawing.with_ground_of(picture.detach())

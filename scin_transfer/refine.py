@@ -204,7 +204,7 @@ class RefineMethod:
         self, frame: Frame, start: Tensor, target: Target, drawing: Drawing, each: Pass, tile: int
     ) -> Iterator[Tensor]:
         size, start = size_of(start), within_reach(start, self.models, tile)
-        target, photo = target._replace(pixels=drawing.pixels.to(start)), None
+        photo = None
         if each is not FINER:  # of a finer scale only the finest strokes are kept
             weight = self.content * LIKENESS_RANGE ** (frame.likeness.to(start) - USUAL)
             kinds = None
@@ -216,5 +216,5 @@ class RefineMethod:
         objective = Objective(self.vgg, goal, tile, stream(self.seed, "objective"))
         hold, every = holding(frame.likeness, start), round(EVERY * max(1, self.effort))
         mend = Mender(goal, start, hold, every, tile, stream(self.seed, "mend"))
-        rate = each.rate * float((target.pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
+        rate = each.rate * float((drawing.pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
         return descend(start, objective, mend, self._steps(each), rate)
