@@ -8,7 +8,7 @@ from itertools import combinations
 import pytest
 import torch
 from playwright.sync_api import expect, sync_playwright
-from support import RELEASED, ROOT
+from support import RELEASES, ROOT, release_and_name
 from support.comfyui import workflow
 from support.pictures import difference, left_half, photo
 
@@ -116,10 +116,10 @@ def test_a_workflow_opens_readable_is_its_api_twin_and_has_room_for_pictures(pag
     assert not [pair for pair in combinations(page.evaluate(BOXES[mode]), 2) if overlap(*pair)]
 
 
-@pytest.mark.parametrize("path", sorted(RELEASED.glob("editor/*")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(RELEASES.glob("*/editor/*")), ids=release_and_name)
 def test_a_released_workflow_opens_with_every_value_in_its_place(page, host, path):
     load(page, path.stem, folder=path.parent)
-    then = without_titles(json.loads((RELEASED / "workflows" / path.name).read_text()))
+    then = without_titles(json.loads((path.parents[1] / "workflows" / path.name).read_text()))
     for kind, inputs in then.values():
         optional = host.get(f"/object_info/{kind}").json()[kind]["input"].get("optional", {})
         defaults = {n: more["default"] for n, (_, more) in optional.items() if "default" in more}

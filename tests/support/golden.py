@@ -9,6 +9,7 @@ from support import ROOT
 from support.adm import TINY, generated_weights
 from support.pictures import left_half, painting, pan, photo
 
+from geodesic_style import from_palette
 from geodesic_style.backbones.clip import load_clip
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.backbones.weights import assemble
@@ -52,6 +53,19 @@ def refined(clip, vgg):
     return refiner(STYLE, vgg, 0.2, controls=SMALL)(draft, originals=PHOTO)
 
 
+def grade(clip, vgg):
+    return from_palette(painting("harvest"))(PHOTO)
+
+
+def series(clip, vgg):
+    paint = stylizer(STYLE, load_scin(), vgg, 1, Controls(stroke_size=4, frames="series"))
+    return paint(torch.cat([PHOTO, photo(128, 128, "rocket")]))[1:]
+
+
+def seamless(clip, vgg):
+    return stylizer(STYLE, load_scin(), vgg, 1, Controls(stroke_size=4, seamless=True))(PHOTO)
+
+
 def words(clip, vgg, tuning=TUNED):
     guidance = text_guidance("a watercolor painting", clip, vgg, tuning)
     return restyler(guidance, load_prior(), Sampling(steps=3, working_size=128))(PHOTO)
@@ -70,7 +84,7 @@ def words_as_in_the_paper(clip, vgg):
 PATHS = {
     path.__name__: path
     for path in (
-        *(one_pass, regions_in_two_scales, sequence, refined),
+        *(one_pass, regions_in_two_scales, sequence, refined, grade, series, seamless),
         *(words, words_fast, words_as_in_the_paper),
     )
 }

@@ -1,0 +1,59 @@
+"""What users stored with 0.2.0. tests/release/README.md says where the files come from."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from support import RELEASES
+from support.clips import frames_of
+from support.golden import in_float32
+from support.pictures import difference
+
+import geodesic_style as gs
+from geodesic_style.cli import main
+from geodesic_style.imaging.filters import blur
+
+STORED = RELEASES / "0.2.0"
+COMMANDS = json.loads((STORED / "batches/commands.json").read_text())
+pytestmark = pytest.mark.models
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for name in ("looks", "batches"):
+        shutil.copytree(STORED / name, tmp_path / name)
+    monkeypatch.chdir(tmp_path / "batches")
+    with in_float32():
+        yield
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("looks/*.look")), ids=lambda path: path.stem)
+def test_a_look_paints_what_it_did(path):
+    result = gs.from_look(path)(gs.read_picture(path.with_name("photo.png")))
+    then = gs.read_picture(path.with_suffix(".png"))
+    if path.stem == "refine":  # a descent amplifies rounding, which differs between processors
+        result, then = blur(result, 2), blur(then, 2)
+    assert difference(result, then) < 0.5 / 255
+
+
+@pytest.mark.parametrize("name", ["image", "series", "text", "grade", "apply"])
+def test_a_half_done_folder_is_finished_as_it_would_have_been(name, capsys):
+    command = [*COMMANDS[name].split(), "-o", f"half/{name}", "--resume"]
+    assert main([*command, "--keep-colours=0.9"]) == 1
+    assert "keep-colours was" in capsys.readouterr().err
+    assert main(command) == 0
+    assert [Path(x).stem for x in capsys.readouterr().out.split()] == ["cat", "coffee"]
+    for whole in Path("whole", name).iterdir():
+        resumed = Path("half", name, whole.name)
+        assert difference(gs.read_picture(resumed), gs.read_picture(whole)) < 0.5 / 255
+
+
+def test_a_half_done_clip_keeps_its_frames_and_is_finished():
+    first = Path("half/.painted.mkv.frames/000000.png")
+    gs.write_picture(marked := 1 - gs.read_picture(first), first)
+    assert main([*COMMANDS["painted.mkv"].split(), "-o", "half/painted.mkv", "--resume"]) == 0
+    resumed, whole = (frames_of(Path(each, "painted.mkv")) for each in ("half", "whole"))
+    assert difference(resumed[:1], marked) < 0.03
+    assert difference(resumed[3:], whole[3:]) < 0.03
+    assert not first.parent.exists()
