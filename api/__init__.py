@@ -1,12 +1,12 @@
 """What `import geodesic_style` offers. The nodes and the command call the same functions."""
 
+from ..batch.clips import paint_clip
 from ..fagstyle.guidance import Prompt, Terms
+from ..grading.cube import save_lut
 from ..imaging.controls import Controls
-from ..imaging.cubes import save_lut
 from ..imaging.files import read_picture, write_picture
 from ..imaging.masks import read_mask
 from ..imaging.references import Reference
-from ..imaging.video.clips import paint_clip
 from ..runtime.errors import StyleError
 from .auditions import audition
 from .looks import Look, from_look, read_look, save_look

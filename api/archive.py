@@ -20,7 +20,7 @@ from ..runtime.errors import InputError
 
 FORMAT, VERSION = "geodesic-style look", 1
 DOCUMENT = "look.json"
-MOST_TEXT, MOST_BYTES, MOST_PIXELS = 2**20, 256 * 10**6, 64 * 10**6
+MAX_TEXT, MAX_BYTES, MAX_PIXELS = 2**20, 256 * 10**6, 64 * 10**6
 # The settings that hold a picture: its format, and the modes that it may have.
 PICTURES = {"pictures": ("PNG", ("RGB", "RGBA")), "region": ("TIFF", ("F",))}
 DAMAGE = (
@@ -46,14 +46,14 @@ def write_archive(document: Mapping[str, Any]) -> bytes:
             return value
         image, kind = _as_image(value, key), PICTURES[key][0]
         sizes.append(image.width * image.height)
-        _require_within(sum(sizes), MOST_PIXELS, "pixels")
+        _require_within(sum(sizes), MAX_PIXELS, "pixels")
         image.save(data := io.BytesIO(), kind)
         return names.setdefault(data.getvalue(), f"{len(names) + 1}.{kind.lower()}")
 
     whole = {"format": FORMAT, "version": VERSION, **stored(document)}
     text = json.dumps(whole, indent=1, ensure_ascii=False).encode(errors="backslashreplace")
-    _require_within(len(text), MOST_TEXT, "bytes of text")
-    _require_within(len(text) + sum(map(len, names)), MOST_BYTES, "bytes")
+    _require_within(len(text), MAX_TEXT, "bytes of text")
+    _require_within(len(text) + sum(map(len, names)), MAX_BYTES, "bytes")
     with ZipFile(file := io.BytesIO(), "w") as archive:
         for data, name in {text: DOCUMENT, **names}.items():
             archive.writestr(ZipInfo(name), data, ZIP_DEFLATED)  # with no date in it
@@ -79,7 +79,7 @@ def read_archive(path: Path) -> Iterator[dict[str, Any]]:
     if not path.is_file():
         raise InputError(f"there is no look at {path}")
     try:
-        _require_within(path.stat().st_size, MOST_BYTES, "bytes")
+        _require_within(path.stat().st_size, MAX_BYTES, "bytes")
         with ZipFile(path) as archive:
             yield _document(archive, path)
     except NewerLookError:
@@ -91,8 +91,8 @@ def read_archive(path: Path) -> Iterator[dict[str, Any]]:
 
 def _document(archive: ZipFile, path: Path) -> dict[str, Any]:
     entries, sizes = {entry.filename: entry for entry in archive.infolist()}, []
-    _require_within(sum(entry.file_size for entry in entries.values()), MOST_BYTES, "bytes")
-    _require_within(entries[DOCUMENT].file_size, MOST_TEXT, "bytes of text")
+    _require_within(sum(entry.file_size for entry in entries.values()), MAX_BYTES, "bytes")
+    _require_within(entries[DOCUMENT].file_size, MAX_TEXT, "bytes of text")
 
     def read(name: str) -> bytes:
         if entries[name].compress_type not in (ZIP_STORED, ZIP_DEFLATED):  # others have no bound
@@ -105,7 +105,7 @@ def _document(archive: ZipFile, path: Path) -> dict[str, Any]:
             if (name := settings.get(key)) is not None:
                 image = Image.open(io.BytesIO(read(name)), formats=[kind])
                 sizes.append(image.width * image.height)
-                _require_within(sum(sizes), MOST_PIXELS, "pixels")
+                _require_within(sum(sizes), MAX_PIXELS, "pixels")
                 if image.mode not in modes:
                     raise InputError(f"{name} is not {' or '.join(modes)}")
                 region = key == "region"

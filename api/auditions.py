@@ -14,18 +14,17 @@ from ..fagstyle.prompts import check_prompts
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
 from ..imaging.files import read_picture
-from ..imaging.pipeline import Pipeline
 from ..imaging.plots import Cell, grid, labelled
 from ..imaging.references import MAX_SCALE, MIN_SCALE, Reference
-from ..imaging.scales import STROKE_SIDE
-from ..imaging.sizes import Size, resize, size_of, with_mean_side
+from ..imaging.sizes import STROKE_SIDE, Size, resize, size_of, with_mean_side
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError, StyleError, require_range
 from ..runtime.progress import Progress, part_of, quiet
 from ..scin_transfer.stylize import MAX_STRENGTH
 from .pipelines import Painting, from_painting, from_text, references_of
 
 SIDE = 384  # the mean side of a cell
-MOST_CELLS = 300
+MAX_CELLS = 300
 CONTROLS = {"stroke_size": float, "likeness": float, "keep_colours": float, "faces": bool}
 OF_PAINTINGS = {"scale": float, "match": float, "refine": bool, "effort": float, "content": float}
 VARIABLE = {"strength": float, "seed": int, **CONTROLS, **OF_PAINTINGS}
@@ -128,8 +127,8 @@ def _count(paintings: int, prompts: Sequence[str], vary: Mapping[str, Sequence[A
     count = (paintings + len(prompts)) * math.prod(map(len, vary.values()))
     if not count:
         raise InputError("an audition needs a painting or a prompt")
-    if count > MOST_CELLS:
-        raise InputError(f"a sheet holds up to {MOST_CELLS} cells, and this one would have {count}")
+    if count > MAX_CELLS:
+        raise InputError(f"a sheet holds up to {MAX_CELLS} cells, and this one would have {count}")
     for strength in vary.get("strength", ()) if paintings else ():
         require_range("strength", strength, 0, MAX_STRENGTH)
     for prompt in prompts:

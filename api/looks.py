@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from ..backbones.fingerprints import fingerprint
 from ..imaging.channels import to_rgb
 from ..imaging.controls import Controls
-from ..imaging.drafts import touched
-from ..imaging.pipeline import Pipeline
+from ..pipeline.core import Pipeline
+from ..pipeline.guides import changed_mask
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError, WeightsError
 from .archive import read_archive, write_archive
@@ -22,7 +22,7 @@ from .models import ROLES, Models
 from .pipelines import MADE_BY, METHODS
 from .steps import Find, arguments_for, members, plain
 
-MOST_STEPS = 4
+MAX_STEPS = 4
 PLAIN_CONTROLS = {
     name: type(default)
     for name, default in vars(Controls()).items()
@@ -47,7 +47,7 @@ class Look:
             unlike = f"the draft and its refinement differ in {differing[0]}"
         elif controls.frames != "independent" or controls.seamless:
             unlike = "a sequence, a series or a tile was painted in two runs"
-        elif draft.shape[1] == 4 or not touched(to_rgb(draft[:1]), to_rgb(photo[:1])).all():
+        elif draft.shape[1] == 4 or not changed_mask(to_rgb(draft[:1]), to_rgb(photo[:1])).all():
             unlike = "the draft left part of the photo as it was"
         unlike = unlike and f"{unlike}. Turn on refine in the Stylizer, and save that node's look"
         return Look([*self.steps, *later.steps], controls, self.obstacle or unlike)
@@ -68,8 +68,8 @@ class Look:
     def calls(self, find: Find) -> Iterator[tuple[Callable[..., Pipeline], dict[str, Any]]]:
         if self.obstacle:
             raise InputError(f"this look would not repeat its picture: {self.obstacle}")
-        if not 1 <= len(self.steps) <= MOST_STEPS:
-            raise InputError(f"a look has 1 to {MOST_STEPS} steps, not {len(self.steps)}")
+        if not 1 <= len(self.steps) <= MAX_STEPS:
+            raise InputError(f"a look has 1 to {MAX_STEPS} steps, not {len(self.steps)}")
         for step in self.steps:
             settings = dict(step)
             if (function := METHODS.get(method := settings.pop("method", ""))) is None:

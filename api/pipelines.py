@@ -17,22 +17,22 @@ from ..backbones.vgg import DEFAULT as DEFAULT_VGG
 from ..backbones.vgg import Vgg, load_vgg
 from ..fagstyle.guidance import Guidance, Prompt, Terms, text_guidance
 from ..fagstyle.objective import History
-from ..fagstyle.palette import grade_for
 from ..fagstyle.priors import BUILT_IN, Prior, load_prior
+from ..fagstyle.prompt_grade import grade_for
 from ..fagstyle.prompts import check_prompts
 from ..fagstyle.restyle import restyler
 from ..fagstyle.sampling import Sampling
 from ..fagstyle.tuning import FAST, MODES, TUNED, faster
+from ..grading.method import Words, grader
 from ..imaging.controls import Controls
 from ..imaging.files import read_picture
-from ..imaging.grading import Words, grader
 from ..imaging.masks import as_masks
-from ..imaging.pipeline import Pipeline
-from ..imaging.references import MAX_WEIGHT, Reference, Style, mixture
+from ..imaging.references import MAX_WEIGHT, Reference, Style, normalise_mix
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError, require_range
 from ..runtime.seeds import MAX_SEED
-from ..scin_transfer.matching import MATCH
-from ..scin_transfer.network import Scin
+from ..scin_transfer.network.scin import Scin
+from ..scin_transfer.postprocess.semantic_colour import MATCH
 from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT, refiner
 from ..scin_transfer.stylize import MAX_STRENGTH, stylizer
 from ..scin_transfer.weights import STARTER, load_scin
@@ -67,7 +67,7 @@ def from_painting(
     require_range("content", content, 0, MAX_CONTENT)
     require_range("match", match, 0, 1)
     require_range("seed", seed, 0, MAX_SEED)
-    mixture(references := references_of(style))
+    normalise_mix(references := references_of(style))
     models = Models(device, model, vgg, dino)
     network = models.get(model, load_scin)
     encoder = models.get(vgg or network.backbone, load_vgg)

@@ -19,7 +19,7 @@ from ..imaging.references import Style
 from ..runtime.errors import InputError
 from .models import ROLES, name_of
 
-MOST_ITEMS = 32  # of any list
+MAX_ITEMS = 32  # of any list
 LOSSES: dict[str, type] = {
     "prompt": StyleLoss,
     "reference": ReferenceLoss,
@@ -78,8 +78,8 @@ def _typed(kind: Any, value: Any, find: Find, name: str) -> Any:
         if (kind := LOSSES.get(value.pop("kind", None))) is None:
             raise InputError("this release has no such loss")
     if get_origin(kind) in (Sequence, tuple) and isinstance(value, list):
-        if len(value) > MOST_ITEMS:
-            raise InputError(f"{name} has {len(value)} parts, and the limit is {MOST_ITEMS}")
+        if len(value) > MAX_ITEMS:
+            raise InputError(f"{name} has {len(value)} parts, and the limit is {MAX_ITEMS}")
         return tuple(_typed(get_args(kind)[0], each, find, name) for each in value)
     if is_dataclass(kind) or hasattr(kind, "_fields"):
         return kind(**members(get_type_hints(kind), value, find, name))

@@ -13,12 +13,12 @@ from einops import rearrange
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from ..imaging.colour import normalised
+from ..imaging.colour.spaces import normalise
 from ..runtime.devices import mixed_precision, to_device
 from ..runtime.errors import InputError
 from ..runtime.progress import Downloading
 from .emphasis import blend_of, plain, spans_of
-from .weights import HubFile, assemble, located, read_tensors, reading
+from .weights import HubFile, assemble, locate, read_tensors, reading
 
 SIDE = 224
 MAX_TOKENS = 75  # and the start and end marks
@@ -82,7 +82,7 @@ class Clip(nn.Module):
 
     def _embed(self, pictures: Tensor) -> Tensor:
         """open_clip's `encode_image`, less the work that a guided run need not pay for."""
-        standard = normalised(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
+        standard = normalise(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
         tower, patch = self.net.visual, self.net.visual.conv1.stride[0]
         patches = rearrange(standard, "b c (h y) (w x) -> b (h w) (c y x)", y=patch, x=patch)
         *blocks, last = tower.transformer.resblocks
@@ -155,7 +155,7 @@ def load_clip(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Clip:
     """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
-    path, remedy = located(MODELS, name, folders, progress)
+    path, remedy = locate(MODELS, name, folders, progress)
     with reading(path, "OpenAI's CLIP ViT-B-32 or ViT-B-16 in open_clip's format", remedy):
         tensors = read_tensors(path)
         patch = tensors["visual.conv1.weight"].shape[-1]

@@ -1,9 +1,8 @@
 """DINOv2-small (Oquab et al. 2023), which says what each part of a picture shows."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -11,15 +10,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..imaging.channels import to_rgb
-from ..imaging.colour import normalised
+from ..imaging.colour.spaces import normalise
 from ..imaging.examples import example
-from ..imaging.likeness import Subject
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
 from ..runtime.devices import mixed_precision, to_device
 from ..runtime.progress import Downloading
 from ..runtime.seeds import stream
 from .vgg import DEVIATION, MEAN
-from .weights import HubFile, assemble, located, read_tensors, reading
+from .weights import HubFile, assemble, locate, read_tensors, reading
 
 ARCHITECTURE = "vit_small_patch14_dinov2"
 DEFAULT = "DINOv2-small"
@@ -32,7 +30,7 @@ MODELS = {
     )
 }
 PATCH, TRAINED_CELLS = 14, 37
-PIXELS_PER_CELL, LEAST_CELLS, MOST_CELLS = 23, 10, 44  # of a photo's mean side
+PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 10, 44  # of a photo's mean side
 PLACE_AXES = 8
 # An example picture, a square of it (top, left, side), and the face in that square's 16x16 cells.
 FACES = (
@@ -41,6 +39,29 @@ FACES = (
     ("cat", (0, 90, 300), (4, 14, 3, 13)),
 )
 NO_FACE, SURE_FACE = 0.36, 0.54  # cosines with those
+UNLIKE, ALIKE, HUE, TONE = 0.3, 0.5, 0.04, 0.25  # cosines and tolerances within a face
+
+
+class DinoFeatures(NamedTuple):
+    """What a picture shows, in a grid of cells."""
+
+    tokens: Tensor  # [1, C, h, w]: unit vectors, near to each other for like things
+    faces: Tensor  # [1, 1, h, w] in 0..1
+
+    def grow_faces(self, picture: Tensor) -> "DinoFeatures":
+        """With the brow and neck of each face: the cells like its own in meaning and colour."""
+        cells = resize(picture, size_of(self.faces), "bilinear")
+        meaning, colours = (x[0].flatten(1).T for x in (self.tokens, cells))
+        traits = torch.cat([colours / (colours.sum(1, True) + 0.1) / HUE, colours / TONE], dim=1)
+        alike = ((meaning @ meaning.T - UNLIKE) / (ALIKE - UNLIKE)).clamp(0, 1)
+        alike = alike * (-torch.cdist(traits, traits).square() / 2).exp()
+        inner = 5 * F.avg_pool2d(self.faces, 3, 1, 1) - 4  # a cell at its edge holds the backdrop
+        more = (alike * inner.flatten()).amax(1).view_as(self.faces)
+        return self._replace(faces=torch.maximum(self.faces, (1.3 * more).clamp(max=1)))
+
+    def attenuate_large_faces(self) -> "DinoFeatures":
+        """Faces that fill the picture count for less: strokes are small beside their eyes."""
+        return self._replace(faces=self.faces * (1.25 - 1.25 * self.faces.mean()).clamp(0.5, 1))
 
 
 class Dino(nn.Module):
@@ -57,21 +78,21 @@ class Dino(nn.Module):
         picture = resize(picture, (PATCH * height, PATCH * width)).to(net.pos_embed.device)
         places = net.pos_embed[:, 1:].mT.unflatten(2, (TRAINED_CELLS, TRAINED_CELLS))
         with mixed_precision(picture.device):
-            x = net.patch_embed.proj(normalised(picture, MEAN, DEVIATION)) + resize(places, cells)
+            x = net.patch_embed.proj(normalise(picture, MEAN, DEVIATION)) + resize(places, cells)
             x = torch.cat([net.cls_token + net.pos_embed[:, :1], x.flatten(2).mT], dim=1)
             x = net.norm(net.blocks(x))[:, 1:]
         return F.normalize(x.float(), dim=2).mT.unflatten(2, cells)
 
-    def forward(self, picture: Tensor, cells: float | None = None) -> Subject:
+    def forward(self, picture: Tensor, cells: float | None = None) -> DinoFeatures:
         """A larger picture is read in more cells, so that its smaller faces are found."""
         size = size_of(picture)
-        cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, LEAST_CELLS), MOST_CELLS)
+        cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, MIN_CELLS), MAX_CELLS)
         rows = self.features(picture, cells_for(size, cells)).movedim(1, 3)
         faces, axes = (to_device(known, rows) for known in self._landmarks())
         face = ((rows @ faces.T).amax(3)[:, None] - NO_FACE) / (SURE_FACE - NO_FACE)
         meaning = F.normalize(rows - rows @ axes.T @ axes, dim=3).movedim(3, 1)
-        subject = Subject(meaning.to(picture.device), face.clamp(0, 1).to(picture.device))
-        return subject.with_whole_faces(picture)
+        subject = DinoFeatures(meaning.to(picture.device), face.clamp(0, 1).to(picture.device))
+        return subject.grow_faces(picture)
 
     def _landmarks(self) -> tuple[Tensor, Tensor]:
         """What faces look like to the model, and the axes along which it tells place.
@@ -102,17 +123,6 @@ def load_dino(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Dino:
     """The model of `MODELS`, looked for in `folders` before the hub, or a file of its weights."""
-    path, remedy = located(MODELS, name, folders, progress)
+    path, remedy = locate(MODELS, name, folders, progress)
     with reading(path, "DINOv2-small in timm's format", remedy):
         return assemble(Dino, {f"net.{key}": t for key, t in read_tensors(path).items()})
-
-
-def default_dino(beside: nn.Module) -> Dino:
-    """For callers that bring their other models and not this one."""
-    return _on(next(beside.parameters()).device)
-
-
-@cache
-def _on(device: torch.device) -> Dino:
-    with torch.inference_mode(False):
-        return load_dino().to(device)

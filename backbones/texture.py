@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from ..imaging.references import Style
+from ..imaging.statistics import Moments, tokens
 from ..runtime.devices import to_device
-from .statistics import Moments, tokens
 from .vgg import Vgg
 
 Texture = Sequence[Moments]  # from relu1_1 on
@@ -15,7 +15,9 @@ Texture = Sequence[Moments]  # from relu1_1 on
 
 def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -> Texture:
     picture = picture.to(next(vgg.parameters()).device)
-    return [Moments.of(tokens(level, visible)) for level in vgg(picture, levels, frameless=True)]
+    return [
+        Moments.of(tokens(level, visible)) for level in vgg(picture, levels, replicate_padding=True)
+    ]
 
 
 def style_texture(
@@ -23,10 +25,10 @@ def style_texture(
 ) -> Texture:
     """Of the references' samples together."""
     textures = [texture_of(vgg, *each.sample(index, side, sharp), levels) for each in style]
-    return blended(textures, [each.weight for each in style])
+    return blend_textures(textures, [each.weight for each in style])
 
 
-def blended(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
+def blend_textures(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
     """The texture of a picture made of the given ones, in the proportions of `weights`."""
     levels = []
     for parts in zip(*textures, strict=True):

@@ -8,10 +8,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision.models import vgg
 
-from ..imaging.colour import normalised
+from ..imaging.colour.spaces import normalise
 from ..runtime.devices import mixed_precision
 from ..runtime.progress import Downloading
-from .weights import HubFile, assemble, located, read_tensors, reading
+from .weights import HubFile, assemble, locate, read_tensors, reading
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 MODELS = {
@@ -32,19 +32,24 @@ class Vgg(nn.Module):
         self.features = vgg.make_layers(vgg.cfgs[{16: "D", 19: "E"}[depth]])
 
     def forward(
-        self, pictures: Tensor, levels: int, *, frameless: bool = False, antialias: bool = False
+        self,
+        pictures: Tensor,
+        levels: int,
+        *,
+        replicate_padding: bool = False,
+        antialias: bool = False,
     ) -> list[Tensor]:
         """relu1_1 to relu<levels>_1 of pictures [B, 3, H, W] in 0..1, in the device's precision.
 
-        `frameless` repeats the edge pixels where VGG pads with zeros, which it sees as a frame.
+        `replicate_padding` replaces VGG's zero padding, which it would see as a frame.
         With `antialias`, features follow a picture that moves by less than their stride.
         """
-        h = normalised(pictures, MEAN, DEVIATION).contiguous(memory_format=torch.channels_last)
+        h = normalise(pictures, MEAN, DEVIATION).contiguous(memory_format=torch.channels_last)
         taps: list[Tensor] = []
         level = 1
         with mixed_precision(pictures.device):
             for layer in self.features:
-                if frameless and isinstance(layer, nn.Conv2d):
+                if replicate_padding and isinstance(layer, nn.Conv2d):
                     h = F.conv2d(F.pad(h, [1] * 4, "replicate"), layer.weight, layer.bias)
                 elif antialias and isinstance(layer, nn.MaxPool2d):
                     h = _blurred_max_pool(h)
@@ -70,7 +75,7 @@ def load_vgg(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Vgg:
     """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
-    path, remedy = located(MODELS, name, folders, progress)
+    path, remedy = locate(MODELS, name, folders, progress)
     with reading(path, "VGG-16 or VGG-19 in timm's or torchvision's format", remedy):
         tensors = {key: t for key, t in read_tensors(path).items() if key.startswith("features.")}
         model = assemble(lambda: Vgg(19 if "features.34.weight" in tensors else 16), tensors)

@@ -108,7 +108,7 @@ def _excerpt(entries: dict[str, Any], prefix: str) -> tuple[bytes, range]:
     return len(header).to_bytes(8, "little") + header, range(first, last)
 
 
-def located(
+def locate(
     models: Mapping[str, HubFile],
     name: str | Path,
     folders: Sequence[Path],

@@ -9,7 +9,7 @@ from ..api import from_look, read_look
 from ..api.looks import PLAIN_CONTROLS
 from ..api.models import ROLES
 from ..imaging.masks import read_mask
-from ..imaging.pipeline import Pipeline
+from ..pipeline.core import Pipeline
 from .common import add_device
 from .controls import EVERYWHERE, Inputs, add_controls, controls_of
 from .jobs import add_files, plan, run_jobs

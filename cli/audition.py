@@ -12,7 +12,7 @@ from ..api.auditions import VARIABLE, variations
 from ..fagstyle.priors import BUILT_IN
 from ..imaging.files import picture_format
 from ..runtime.errors import InputError
-from ..scin_transfer.matching import MATCH
+from ..scin_transfer.postprocess.semantic_colour import MATCH
 from ..scin_transfer.stylize import MAX_STRENGTH
 from ..scin_transfer.weights import STARTER
 from .common import add_clip, add_device, add_dino, progress_bar
@@ -20,7 +20,7 @@ from .controls import add_controls, controls_of
 from .folders import pictures_at
 from .options import add_amount, add_paintings, add_seed, withdraw
 
-MOST_TEXT = 2**20
+MAX_TEXT = 2**20
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _lines(path: Path) -> list[str]:
     """Editors on Windows save with a byte-order mark, and some as UTF-16."""
-    if path.stat().st_size > MOST_TEXT:
+    if path.stat().st_size > MAX_TEXT:
         raise InputError(f"{path} is over 1 MB, so it is no list of prompts")
     data = path.read_bytes()
     try:

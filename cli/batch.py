@@ -11,21 +11,20 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from ..batch.clips import ClipJob
 from ..imaging.files import picture_format, read_picture, write_picture
-from ..imaging.lazy import Lazy
 from ..imaging.masks import read_mask
-from ..imaging.pipeline import Pipeline, results
 from ..imaging.sizes import size_of
-from ..imaging.takes import Take
-from ..imaging.video.clips import ClipJob
 from ..imaging.video.reading import is_clip
+from ..pipeline.core import Lazy, Pipeline, paint_frames
+from ..pipeline.frame import FrameInputs
 from ..runtime.atomic import remove_partial_files
 from ..runtime.errors import InputError
 from ..runtime.locks import sole_writer
 from ..runtime.processes import Processes
 from .common import progress_bar
 from .controls import EVERYWHERE, Inputs
-from .failures import Failures, noting
+from .failures import Failures, collect_failures
 from .folders import pictures_at
 from .record import RECORD, is_whole, recorded
 from .settings import Settings
@@ -137,7 +136,7 @@ class Batch:
         return self.build(job.inputs).under(**{name: read_mask(x) for name, x in job.masks.items()})
 
     def _is_sound(self, job: Job) -> bool:
-        with noting(self.failures, [job.source]):
+        with collect_failures(self.failures, [job.source]):
             read_for(job)
             self._pipeline(job)
         return job.source not in self.failures
@@ -148,10 +147,10 @@ class Batch:
             return
         changing = len({job.inputs.paintings for job in jobs}) > 1
         places = {_number(job.source): place for place, job in enumerate(jobs)}
-        with noting(self.failures, left), progress_bar(jobs[0].source.name) as progress:
+        with collect_failures(self.failures, left), progress_bar(jobs[0].source.name) as progress:
             keyframes = _keyframes(self.arguments.keyframes, places)
 
-            def take(place: int) -> Take:
+            def take(place: int) -> FrameInputs:
                 paint = replace(self._pipeline(jobs[place]), changing=changing)
                 paint = paint.under(keyframes=keyframes)
                 paint.controls.require_keys_within(len(jobs))
@@ -159,9 +158,11 @@ class Batch:
 
             kept = (place for place, job in enumerate(jobs) if job.target in done)
             earlier = Lazy(kept, lambda place: read_picture(jobs[place].target))
-            for place, result in results(Lazy(range(len(jobs)), take), progress, earlier, share):
+            for place, result in paint_frames(
+                Lazy(range(len(jobs)), take), progress, earlier, share
+            ):
                 source, target = jobs[place][:2]
-                with noting(self.failures, [source]):
+                with collect_failures(self.failures, [source]):
                     write_picture(result, target, like=source)
                     self.made.add(source)
                     _announce(target)
@@ -189,7 +190,7 @@ class Batch:
             with progress_bar(job.source.name) as progress:
                 clip.paint(pipeline, progress, processes.share)
 
-        with noting(self.failures, [job.source]):
+        with collect_failures(self.failures, [job.source]):
             clip = processes.all_or_none(lambda: self._opened(job))
             with ExitStack() as held:
                 processes.by_leader(lambda: begin(held))

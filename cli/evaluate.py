@@ -23,12 +23,12 @@ from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
 from ..runtime.locks import sole_writer
 from .common import add_clip, add_device, add_vgg, progress_bar
-from .failures import Failures, noting, report
+from .failures import Failures, collect_failures, report
 from .folders import companions, pictures_at
 from .record import recorded
 from .settings import settings_of
 
-MOST_ROWS = 100  # of the contact sheet
+MAX_ROWS = 100  # of the contact sheet
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -103,7 +103,7 @@ def run_evaluation(arguments: argparse.Namespace) -> int:
     rows, failures = list[list[Cell]](), Failures()
     with progress_bar("scoring") as progress:
         for index, (source, prompt) in enumerate(zip(sources, prompts, strict=True)):
-            with noting(failures, [source]):
+            with collect_failures(failures, [source]):
                 photo, own = read_picture(source), {}
                 row, words = [cell(photo, [source.name, prompt])], (prompt, clip) if clip else None
                 pictures = (read_picture(styles[index]), vgg) if vgg else None
@@ -114,7 +114,7 @@ def run_evaluation(arguments: argparse.Namespace) -> int:
                     row.append(cell(result, [place.name, *as_lines(own[place])]))
                 for place in columns:  # all or none, so that the means are of the same pictures
                     scores[place][source] = own[place]
-                rows += [row] if len(rows) < MOST_ROWS else []
+                rows += [row] if len(rows) < MAX_ROWS else []
                 progress(index + 1, len(sources), photo)
 
     if rows:
@@ -162,7 +162,7 @@ def run_ablation(arguments: argparse.Namespace) -> int:
         for source, prompt in zip(sources, prompts, strict=True):
             if all(target(source, name) in done for name in VARIANTS):
                 continue
-            with noting(failures, [source]):
+            with collect_failures(failures, [source]):
                 picture, full = read_picture(source), text_guidance(prompt, *models)
                 for name, result, strength in ablate(picture, full, partial(paint, picture)):
                     if (path := target(source, name)) not in done:

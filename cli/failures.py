@@ -23,7 +23,7 @@ def cause_of(error: Exception) -> str:
 
 
 @contextmanager
-def noting(failures: Failures, sources: Collection[Path]) -> Iterator[None]:
+def collect_failures(failures: Failures, sources: Collection[Path]) -> Iterator[None]:
     """Whatever goes wrong in the block is the failure of `sources`. A full disk is everyone's."""
     try:
         yield

@@ -5,9 +5,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..api import Prompt, from_palette, read_mask, read_picture
-from ..imaging.cubes import cube_of
-from ..imaging.pipeline import Pipeline
+from ..grading.cube import cube_of
 from ..imaging.video.reading import is_clip
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
 from ..scin_transfer.stylize import MAX_STRENGTH
 from .batch import Job

@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from ..api import from_painting
-from ..imaging.pipeline import Pipeline
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
-from ..scin_transfer.matching import MATCH
+from ..scin_transfer.postprocess.semantic_colour import MATCH
 from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT
 from ..scin_transfer.stylize import MAX_STRENGTH
 from ..scin_transfer.weights import STARTER

@@ -12,10 +12,10 @@ import torch
 
 from ..imaging.files import FORMATS
 from ..imaging.masks import read_mask
-from ..imaging.pipeline import Pipeline
 from ..imaging.video.reading import VIDEOS, is_clip
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
-from ..runtime.processes import joined
+from ..runtime.processes import join_processes
 from .batch import Batch, Job, read_for, refuse_existing
 from .controls import Inputs
 from .failures import report
@@ -133,7 +133,7 @@ def run_jobs(jobs: Sequence[Job], build: Callable[[Inputs], Pipeline]) -> int:
     arguments, build = jobs[0].arguments, lru_cache(1)(build)
     first = _first_pipeline(jobs, build)
     settings = settings_of(arguments, first.models, _folders_for_each(jobs))
-    with joined(torch.device("cpu"), PATIENCE) as processes:
+    with join_processes(torch.device("cpu"), PATIENCE) as processes:
         names = [job.target.name for job in jobs]
         for theirs, others in processes.gathered((settings, names)):
             if found := differences(theirs, settings) + ["the inputs differ"] * (others != names):

@@ -10,8 +10,7 @@ from typing import Any
 
 from ..imaging.files import read_picture
 from ..imaging.video.reading import is_clip, open_clip
-from ..runtime.atomic import atomic_write
-from ..runtime.digests import digest
+from ..runtime.atomic import atomic_write, digest
 from ..runtime.errors import InputError
 from .settings import Settings, differences
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 from ..api.looks import look_bytes, look_of
-from ..imaging.pipeline import Pipeline
+from ..pipeline.core import Pipeline
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError
 from .batch import Job

@@ -13,8 +13,8 @@ from ..backbones.dino import Dino
 from ..backbones.fingerprints import fingerprint
 from ..backbones.vgg import Vgg
 from ..fagstyle.priors import Prior
-from ..runtime.digests import PREFIX, digest, digest_of_all
-from ..scin_transfer.network import Scin
+from ..runtime.atomic import PREFIX, digest, digest_of_all
+from ..scin_transfer.network.scin import Scin
 from .folders import pictures_at
 
 Settings = dict[str, Any]

@@ -10,7 +10,7 @@ from ..fagstyle.losses.self_correlation import DETAILS
 from ..fagstyle.priors import BUILT_IN
 from ..fagstyle.tuning import FAST
 from ..fagstyle.windows import MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES
-from ..imaging.pipeline import Pipeline
+from ..pipeline.core import Pipeline
 from .common import add_clip, add_device, add_dino, add_vgg
 from .controls import Inputs, add_controls, controls_of, mix_of
 from .jobs import add_files, plan

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from ..backbones.clip import load_clip
 from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
-from ..runtime.processes import Processes, joined
+from ..runtime.processes import Processes, join_processes
 from ..training.folders import RandomCrops, find_pictures, settings_of
 from ..training.loop import Objective, train
 from ..training.palette import SAMPLES, fit_palette
@@ -93,7 +93,7 @@ def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def train_scin(arguments: argparse.Namespace) -> int:
-    with joined(choose_device(arguments.device)) as processes:
+    with join_processes(choose_device(arguments.device)) as processes:
         run = prepare(
             (arguments.content, arguments.style),
             processes.device,
@@ -111,7 +111,7 @@ def train_scin(arguments: argparse.Namespace) -> int:
 def train_prior(arguments: argparse.Namespace) -> int:
     recipe = replace(RECIPE, **_changes(arguments))
     objective = PriorObjective(recipe)
-    with joined(choose_device(arguments.device)) as processes:
+    with join_processes(choose_device(arguments.device)) as processes:
         pictures = find_pictures(arguments.folders, recipe.crop)
         data = RandomCrops(pictures, recipe.crop, recipe.seed)
         return _train(objective, data, recipe, settings_of(pictures), processes, arguments)

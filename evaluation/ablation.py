@@ -13,7 +13,7 @@ from ..fagstyle.losses.style import StyleLoss
 from ..fagstyle.sampling import MAX_STRENGTH
 from .metrics import structure
 
-TOLERANCE, MOST_TRIES = 0.015, 4  # of the search for an equal SSIM
+TOLERANCE, MAX_TRIES = 0.015, 4  # of the search for an equal SSIM
 POWER = 0.7  # 1 - SSIM grows about as this power of the strength
 
 
@@ -49,7 +49,7 @@ def ablate(
     wanted, strength = None, 1.0
     for name, variant in VARIANTS.items():
         tries = []
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_TRIES):
             result = paint(variant.of(full), strength)
             ssim = structure(result[:, :3], picture[:, :3])["SSIM"]
             wanted = ssim if wanted is None else wanted

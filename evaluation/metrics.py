@@ -11,14 +11,14 @@ from torch import Tensor
 from ..backbones.clip import SIDE, Clip
 from ..backbones.vgg import STRIDE, Vgg
 from ..imaging.channels import check_pictures, to_rgb
-from ..imaging.counts import frame_count, item
+from ..imaging.masks import frame_count, item
 from ..imaging.sizes import Size, require_same_shape, resize, size_of, with_mean_side
 from ..runtime.progress import Progress, quiet
 
 Scores = dict[str, float]
 JUDGE = "ViT-B-16"  # ViT-B-32 guides, and so flatters
 SMALL, LARGE = 256, 512  # the sides that FAGStyle and SCIN were scored at
-MOST_PSNR = 100  # for equal pictures, since JSON has no infinity
+MAX_PSNR = 100  # for equal pictures, since JSON has no infinity
 
 
 def _at(picture: Tensor, size: Size) -> Tensor:
@@ -42,7 +42,7 @@ def structure(result: Tensor, original: Tensor) -> Scores:
     size = with_mean_side(size_of(original), SMALL)
     ours, theirs = (_at(picture, size)[0].cpu() for picture in (result, original))
     psnr = -10 * F.mse_loss(ours, theirs).log10()
-    return {"PSNR": min(float(psnr), MOST_PSNR), "SSIM": float(ssim(ours, theirs))}
+    return {"PSNR": min(float(psnr), MAX_PSNR), "SSIM": float(ssim(ours, theirs))}
 
 
 @torch.no_grad()

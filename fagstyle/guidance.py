@@ -8,8 +8,8 @@ from torch import Tensor, nn
 
 from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
-from ..imaging.colour import Grade
-from ..imaging.masks import as_masks, grouped
+from ..imaging.colour.spaces import Grade
+from ..imaging.masks import as_masks, group_by_region
 from ..imaging.references import Reference, Style, by_region
 from ..runtime.errors import InputError, require_range
 from .losses.base import MAX_WEIGHT, Loss
@@ -50,20 +50,20 @@ class Guidance:
             (loss.loss, loss.region) if isinstance(loss, Regional) else (loss, None)
             for loss in self.in_order()
         ]
-        if not any(loss.pulls for loss, _ in placed):
+        if not any(loss.is_style for loss, _ in placed):
             if all(loss.needs_source for loss in self.losses):
                 raise InputError(
                     "the guidance has no style, so it would return the photo: wire a FAGS Style "
                     "Loss or a Reference Style Loss into the chain"
                 )
             return [(self, None, 1.0)]
-        groups = grouped((loss, region) for loss, region in placed if loss.style_weight)
+        groups = group_by_region((loss, region) for loss, region in placed if loss.style_weight)
         if not groups:
             raise InputError("every style in the guidance has a weight of 0")
         holding = [
             whole
             for whole, (loss, _) in zip(self.in_order(), placed, strict=True)
-            if not loss.pulls
+            if not loss.is_style
         ]
         return [
             (Guidance((*styles, *holding)), region, sum(loss.style_weight for loss in styles))
@@ -139,7 +139,7 @@ def text_guidance(
     prompts = [Prompt(prompts)] if isinstance(prompts, str) else prompts
     everything: list[Prompt | Reference] = [*prompts, *style]
     guidance = Guidance()
-    for styles, region in grouped((each, as_masks(each.region)) for each in everything):
+    for styles, region in group_by_region((each, as_masks(each.region)) for each in everything):
         for each in styles:
             require_range("a style's weight", each.weight, 0, MAX_WEIGHT)
         total = sum(each.weight for each in styles) or 1

@@ -8,14 +8,13 @@ from torch import Tensor, nn
 
 from ..backbones import clip
 from ..backbones.dino import Dino
-from ..imaging.colour import join, split
-from ..imaging.controls import Controls
-from ..imaging.likeness import USUAL, held, holding
-from ..imaging.scales import coarse_to_fine
-from ..imaging.sizes import Size, mean_side, resize, scaled, size_of, with_mean_side
-from ..imaging.takes import Frame
+from ..imaging.colour.spaces import join, split
+from ..imaging.controls import DEFAULT_LIKENESS, Controls
+from ..imaging.sizes import Size, mean_side, resize, scale_size, size_of, with_mean_side
 from ..imaging.tiles import Box, boxes, stitch
-from ..imaging.washes import plainness
+from ..pipeline.frame import Frame
+from ..pipeline.guides import flat_mask, preserve_weight, restore_detail
+from ..pipeline.multiscale import coarse_to_fine
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import derive_seed, stream
 from .guidance import Guidance
@@ -80,7 +79,9 @@ class PaperMethod(_Guided):
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             source, objective = self._near(picture) * 2 - 1, self._objective(frame, sizes[0], PAPER)
-            strength = sampling.strength * _pressure(resize(frame.likeness, sizes[0], "bilinear"))
+            strength = sampling.strength * _guidance_scale(
+                resize(frame.likeness, sizes[0], "bilinear")
+            )
             run = paper.sample(self.prior, source, objective, rising, self._near(strength), random)
             painted = _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
             return _held(painted, picture, frame)
@@ -97,7 +98,7 @@ class TextMethod(_Guided):
         small = self._near(resize(frame.picture, sizes[0]).clamp(0, 1))
         grade = guidance.grade(small, frame.index).scaled(min(sampling.strength, 1))
         likeness = resize(self._near(frame.likeness), sizes[0], "bilinear")
-        pressure, plain = sampling.strength * _pressure(likeness), plainness(small)
+        pressure, plain = sampling.strength * _guidance_scale(likeness), flat_mask(small)
         colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
         finer_steps = max(2, sampling.steps // 2)
         first = anchored.timesteps(sampling.steps, max(TAIL, frame.newness))
@@ -108,23 +109,25 @@ class TextMethod(_Guided):
         def whole(picture: Tensor) -> Tensor:
             start, change = self._near(picture) * 2 - 1, None
             if frame.previous is not None:
-                carried, trust = (self._near(resize(x, sizes[0])) for x in frame.previous)
-                change = HEAD_START * trust * (carried * 2 - 1 - start)
+                carried, confidence = (self._near(resize(x, sizes[0])) for x in frame.previous)
+                change = HEAD_START * confidence * (carried * 2 - 1 - start)
             objective = self._objective(frame, self._coarse(sizes[0], frame.controls), TUNED)
-            step = anchored.Stroke(pressure, sampling.steps, colour, plain)
+            step = anchored.MomentumStep(pressure, sampling.steps, colour, plain)
             random = stream(sampling.seed, "sampler")
             return _last(
                 anchored.sample(prior, start, objective, first, step, random, change), tick
             )
 
         def part(picture: Tensor, strength: Tensor, box: Box) -> Tensor:
-            size = scaled(size_of(picture[box]), 1, prior.side_multiple)
+            size = scale_size(size_of(picture[box]), 1, prior.side_multiple)
             source = self._near(resize(picture[box], size))
             seed = derive_seed(sampling.seed, size_of(picture), box[1].start, box[2].start)
             run = Run(size, DETAIL, seed, frame.index, DETAIL_STROKE, detail=True)
             objective, random = Objective(guidance.pulling, prior, run), stream(seed, "sampler")
             start = source * 2 - 1
-            step = anchored.Stroke(DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour)
+            step = anchored.MomentumStep(
+                DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour
+            )
             run_on = anchored.sample(prior, start, objective, finer, step, random)
             painted = _last(run_on, lambda _: tick(picture))
             return picture[box] + resize((painted - source).to(picture), size_of(picture[box]))
@@ -144,15 +147,17 @@ class TextMethod(_Guided):
         return with_mean_side(size, least, self.prior.side_multiple) if large else size
 
 
-def _pressure(likeness: Tensor) -> Tensor:
+def _guidance_scale(likeness: Tensor) -> Tensor:
     """The factor on the guided step: 1 at the usual likeness."""
-    return LIKENESS_RANGE ** (USUAL - likeness)
+    return LIKENESS_RANGE ** (DEFAULT_LIKENESS - likeness)
 
 
 def _held(painted: Tensor, picture: Tensor, frame: Frame) -> Tensor:
     """Where likeness is high, with the features of `picture` and without blotches of colour."""
-    hold = 1 - (1 - holding(frame.likeness, picture)) ** 2  # words disfigure more than a painting
-    painted = held(painted, picture, HOLD * hold)
+    hold = (
+        1 - (1 - preserve_weight(frame.likeness, picture)) ** 2
+    )  # words disfigure more than a painting
+    painted = restore_detail(painted, picture, HOLD * hold)
     lightness, chroma = split(picture - painted)
     return painted + hold * join(0 * lightness, chroma)
 

@@ -25,7 +25,7 @@ class Objective:
             title = loss.identity[0]
             earlier = sum(other.identity[0] == title for other in losses[:i])
             evaluate = loss.start(run, stream(run.seed, title, earlier))
-            share = guidance.style_share if loss.pulls else 1
+            share = guidance.style_share if loss.is_style else 1
             self._links.append((f" {earlier + 1}" if earlier else "", evaluate, share))
 
     def view(self, picture: Tensor) -> View:

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 
-from ..backbones.dino import Dino, default_dino
+from ..backbones.dino import Dino
+from ..backbones.store import DINO, ModelStore
 from ..imaging.controls import Controls
-from ..imaging.pipeline import Pipeline
-from ..imaging.takes import Layer, Stage
+from ..pipeline.core import Pipeline
+from ..pipeline.frame import Layer, Stage
 from .guidance import Guidance
 from .method import PaperMethod, TextMethod
 from .objective import History
@@ -28,7 +29,7 @@ def restyler(
     `record` is given the losses of each frame and region, which fill as the steps go.
     """
     method, chains = METHODS[sampling.mode_for(prior)], guidance.by_region()
-    dino = (dino or default_dino(prior)) if sampling.strength else None
+    dino = ModelStore.beside(prior).get(DINO, dino) if sampling.strength else None
     layers = [Layer(method(chain, prior, dino, sampling, record), r, w) for chain, r, w in chains]
     stage = Stage(layers if sampling.strength else [], cost=sampling.steps)
     return Pipeline([stage], controls, guidance.batches, dino)

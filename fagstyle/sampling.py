@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ..imaging.scales import rising
 from ..imaging.sizes import Size, mean_side, with_mean_side
+from ..pipeline.multiscale import rising
 from ..runtime.errors import InputError, require_range
 from ..runtime.memory import TILES
 from ..runtime.seeds import MAX_SEED

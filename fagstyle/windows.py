@@ -10,9 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.sizes import Size, resize, scaled, size_of
-from ..runtime.apple import off_apple
-from ..runtime.devices import to_device
+from ..imaging.sizes import Size, resize, scale_size, size_of
+from ..runtime.devices import on_cpu_if_mps, to_device
 from ..runtime.errors import require_range
 
 MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES = 31, 256, 1024
@@ -123,10 +122,10 @@ def cut(
     along = to_device((torch.arange(side) + 0.5) / side, picture)
     blend = torch.stack([1 - along, along], dim=1)
     grid = torch.einsum("yi,xj,nijc->nyxc", blend, blend, places)
-    enough = scaled(size, side / float(squares[0, 2]))
+    enough = scale_size(size, side / float(squares[0, 2]))
     if enough[1] < 0.8 * picture.shape[-1]:  # sampling alone would alias
         picture = resize(picture, enough)
     # One tall grid over one picture: the backward pass then holds one gradient and not N.
     sample = partial(F.grid_sample, padding_mode="reflection", align_corners=False)
-    views = off_apple(sample, picture, grid.flatten(0, 1)[None])
+    views = on_cpu_if_mps(sample, picture, grid.flatten(0, 1)[None])
     return views[0].unflatten(1, (len(squares), side)).transpose(0, 1)

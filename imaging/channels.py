@@ -6,9 +6,12 @@ import torch
 from torch import Tensor
 
 from ..runtime.errors import InputError
-from .sizes import check_pixel_limit, resize, scaled, size_of
+from .sizes import check_pixel_limit, resize, scale_size, size_of
 
-LEAST, MOST = -0.5, 2.0  # resizing overshoots 0..1, but values beyond these are on another scale
+MIN_VALUE, MAX_VALUE = (
+    -0.5,
+    2.0,
+)  # resizing overshoots 0..1, but values beyond these are on another scale
 
 
 def check_pictures(pictures: Tensor) -> None:
@@ -22,22 +25,22 @@ def check_pictures(pictures: Tensor) -> None:
         least, most = float(frame.amin()), float(frame.amax())
         if not math.isfinite(least + most):
             raise InputError("the picture holds NaN or infinity")
-        if least < LEAST or most > MOST:
+        if least < MIN_VALUE or most > MAX_VALUE:
             raise InputError(f"pictures must hold values in 0..1, not {least:.3g}..{most:.3g}")
 
 
 def to_rgb(pictures: Tensor) -> Tensor:
     """A float32 RGB copy in 0..1. Colours hidden under full transparency are replaced."""
     rgb = pictures[:, :3].float().expand(-1, 3, -1, -1).clamp(0, 1)
-    return _bleed(rgb, (pictures[:, 3:] > 0).float()) if pictures.shape[1] == 4 else rgb
+    return _push_pull_fill(rgb, (pictures[:, 3:] > 0).float()) if pictures.shape[1] == 4 else rgb
 
 
-def _bleed(rgb: Tensor, visible: Tensor) -> Tensor:
+def _push_pull_fill(rgb: Tensor, visible: Tensor) -> Tensor:
     """Spread the visible colours outwards, so that a cut-out's edge is no edge to the models."""
     if visible.all() or size_of(rgb) == (1, 1):
         return rgb * visible
-    half = scaled(size_of(rgb), 0.5)
+    half = scale_size(size_of(rgb), 0.5)
     share = resize(visible, half, "bilinear")
     coarse = resize(rgb * visible, half, "bilinear") / share.clamp_min(1e-6)
-    filled = resize(_bleed(coarse, (share > 1e-6).float()), size_of(rgb), "bilinear")
+    filled = resize(_push_pull_fill(coarse, (share > 1e-6).float()), size_of(rgb), "bilinear")
     return torch.lerp(filled, rgb, visible)

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from torch import Tensor
 
 from ..runtime.errors import InputError, require_range
-from .likeness import USUAL
 from .masks import as_masks
 
 FRAMES = ("independent", "sequence", "series")
 MIN_STROKE, MAX_STROKE = 0.5, 4.0
 MAX_KEY_EVERY = 48
+DEFAULT_LIKENESS = 0.5  # the likeness that the methods are tuned at
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Controls:
     stroke_size: float = 1.0  # relative to the picture, and not to its pixels
     frames: str = "independent"
     mask: Tensor | None = None
-    likeness: float = USUAL
+    likeness: float = DEFAULT_LIKENESS
     faces: bool = True  # whether they get more likeness
     likeness_mask: Tensor | None = None  # white has full likeness
     seamless: bool = False

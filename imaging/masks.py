@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from ..runtime.errors import InputError
-from .counts import item
 from .files import read_picture
 from .sizes import Size, check_pixel_limit, resize, size_of
 
@@ -44,7 +43,9 @@ def mask_for(masks: Tensor | None, index: int, size: Size) -> Tensor | None:
     return resize(item(masks, index).float().cpu(), size, "bilinear").clamp(0, 1)
 
 
-def grouped(pairs: Iterable[tuple[T, Tensor | None]]) -> list[tuple[list[T], Tensor | None]]:
+def group_by_region(
+    pairs: Iterable[tuple[T, Tensor | None]],
+) -> list[tuple[list[T], Tensor | None]]:
     """Gather the things that have equal regions."""
     groups: list[tuple[list[T], Tensor | None]] = []
     for thing, region in pairs:
@@ -57,7 +58,9 @@ def grouped(pairs: Iterable[tuple[T, Tensor | None]]) -> list[tuple[list[T], Ten
     return groups
 
 
-def shares(regions: Sequence[Tensor | None], weights: Sequence[float], size: Size) -> list[Tensor]:
+def region_shares(
+    regions: Sequence[Tensor | None], weights: Sequence[float], size: Size
+) -> list[Tensor]:
     """Each region's part [1, 1, H, W] of every pixel, whatever their order.
 
     Where regions overlap they divide by weight. None takes what the others leave.
@@ -101,3 +104,18 @@ def read_mask(path: str | Path) -> Tensor:
         return torch.zeros(1, 1, 1, 1)  # or it would pass for Load Image's lack of a mask
     # JPEG leaves faint specks around an edge, which would touch pixels that are meant to stay.
     return mask.masked_fill(mask < FAINT, 0).masked_fill(mask > 1 - FAINT, 1)
+
+
+def frame_count(batches: Iterable[tuple[str, Tensor | None]]) -> int:
+    """The number of results that named `batches` make together."""
+    counts = [(name, len(batch)) for name, batch in batches if batch is not None]
+    many = {count: name for name, count in counts if count != 1}
+    if len(many) > 1:
+        listed = " and ".join(f"{count} {name}" for count, name in many.items())
+        raise InputError(f"{listed} do not match: give one for all frames, or one for each")
+    return next(iter(many), 1)
+
+
+def item(batch: Tensor, index: int) -> Tensor:
+    """What frame `index` gets of `batch`, as a batch of one."""
+    return batch if len(batch) == 1 else batch[index : index + 1]

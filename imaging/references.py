@@ -9,16 +9,15 @@ from torch import Tensor
 
 from ..runtime.errors import InputError, require_range
 from .channels import check_pictures, to_rgb
-from .counts import item
-from .masks import as_masks, grouped
-from .palette import chroma_limits, within_limits
+from .colour.transfer import chroma_limits, clamp_chroma
+from .masks import as_masks, group_by_region, item
 from .sizes import mean_side, resize, size_of, with_mean_side
 from .tiles import Sample, in_strips, sample_patches
 
 MAX_WEIGHT = 100.0
 MIN_SCALE, MAX_SCALE = 0.25, 4.0
 MULTIPLE = 64  # of the sides that networks read a style at
-MOST_SIDE = 2048  # the mean side that a larger reference is reduced to
+MAX_SIDE = 2048  # the mean side that a larger reference is reduced to
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +49,16 @@ class Reference:
 
 
 def _as_kept(pictures: Tensor) -> Tensor:
-    """At 8 bits and up to `MOST_SIDE`, as a look holds them, so that a look repeats a picture."""
+    """At 8 bits and up to `MAX_SIDE`, as a look holds them, so that a look repeats a picture."""
     pictures = pictures.detach().cpu().float()
-    large = mean_side(size_of(pictures)) > MOST_SIDE
+    large = mean_side(size_of(pictures)) > MAX_SIDE
     if large or not all(_kept(each).equal(each) for each in pictures.split(1)):
         pictures = torch.cat([_kept(each) for each in pictures.split(1)])
     return pictures.contiguous(memory_format=torch.channels_last)  # resampling rounds by layout
 
 
 def _kept(picture: Tensor) -> Tensor:
-    if (factor := MOST_SIDE / mean_side(size_of(picture))) < 1:
+    if (factor := MAX_SIDE / mean_side(size_of(picture))) < 1:
         height, width = (max(1, int(factor * side)) for side in size_of(picture))
         if picture.shape[1] == 4:
             picture = torch.cat([to_rgb(picture), picture[:, 3:]], dim=1)
@@ -79,7 +78,7 @@ def sample_at(picture: Tensor, side: float) -> Sample:
 Style = Sequence[Reference]
 
 
-def mixture(style: Style) -> list[Reference]:
+def normalise_mix(style: Style) -> list[Reference]:
     """The references that count, with weights that sum to 1, in an order of their own."""
     total = sum(reference.weight for reference in style)
     if not total:
@@ -99,15 +98,16 @@ def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, 
     return index * per_frame, round(side / 32) * 32, sharp
 
 
-def in_colours_of(picture: Tensor, style: Style, index: int, amount: float = 1) -> Tensor:
+def limit_chroma(picture: Tensor, style: Style, index: int, amount: float = 1) -> Tensor:
     """Take out hues that no reference has, so that an ink drawing gives no coloured speck."""
     limits = torch.cat([item(reference.chroma_limits, index) for reference in style]).amax(0)
-    return in_strips(lambda x: torch.lerp(x, within_limits(x, limits), amount), picture)
+    return in_strips(lambda x: torch.lerp(x, clamp_chroma(x, limits), amount), picture)
 
 
 def by_region(style: Style) -> list[tuple[list[Reference], Tensor | None, float]]:
     """The mixture in each region, the region, and its weight."""
-    groups = grouped((each, each.region) for each in mixture(style))
+    groups = group_by_region((each, each.region) for each in normalise_mix(style))
     return [
-        (mixture(group), region, sum(each.weight for each in group)) for group, region in groups
+        (normalise_mix(group), region, sum(each.weight for each in group))
+        for group, region in groups
     ]

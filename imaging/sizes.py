@@ -5,11 +5,12 @@ import math
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..runtime.apple import off_apple
+from ..runtime.devices import on_cpu_if_mps
 from ..runtime.errors import InputError
 
 Size = tuple[int, int]  # height, width
 MAX_MEGAPIXELS = 150
+STROKE_SIDE = 512  # at stroke size 1, strokes lie on a picture as they do on one of this side
 
 
 def check_pixel_limit(height: int, width: int) -> None:
@@ -25,16 +26,16 @@ def resize(picture: Tensor, size: Size, mode: str = "bicubic") -> Tensor:
     """Antialiased resampling. Bicubic values may overshoot the input's range a little."""
     if size_of(picture) == size:
         return picture
-    return off_apple(lambda x: F.interpolate(x, size, mode=mode, antialias=True), picture)
+    return on_cpu_if_mps(lambda x: F.interpolate(x, size, mode=mode, antialias=True), picture)
 
 
-def reduced(picture: Tensor, side: float) -> Tensor:
+def shrink(picture: Tensor, side: float) -> Tensor:
     """At a mean side of `side`, if it is larger."""
     size = size_of(picture)
-    return resize(picture, scaled(size, min(1, side / mean_side(size))), "bilinear")
+    return resize(picture, scale_size(size, min(1, side / mean_side(size))), "bilinear")
 
 
-def scaled(size: Size, factor: float, multiple: int = 1) -> Size:
+def scale_size(size: Size, factor: float, multiple: int = 1) -> Size:
     """`size` times `factor`, each side rounded to a positive multiple of `multiple`."""
     height, width = (max(1, round(side * factor / multiple)) * multiple for side in size)
     return height, width

@@ -14,16 +14,16 @@ from .sizes import Size, size_of
 
 Box = tuple[EllipsisType, slice, slice]  # indexes a picture
 PIECE, SEAM = 128, 8  # a sample is made of squares, and what lies near their edges does not count
-MOST_TILES = 8
+MAX_TILES = 8
 
 
-def within_reach(picture: Tensor, models: Sequence[nn.Module], tile: int) -> Tensor:
+def to_model_device(picture: Tensor, models: Sequence[nn.Module], tile: int) -> Tensor:
     """`picture` beside `models`, wherever a host has moved them.
 
-    One of more than `MOST_TILES` stays in main memory, and only its tiles visit the device. So does
+    One of more than `MAX_TILES` stays in main memory, and only its tiles visit the device. So does
     any picture for Apple's GPUs, which share that memory and cannot resample.
     """
-    if not models or math.prod(size_of(picture)) > MOST_TILES * tile**2:
+    if not models or math.prod(size_of(picture)) > MAX_TILES * tile**2:
         return picture
     weight = next(models[0].parameters())
     return picture if weight.is_mps else picture.to(weight.device)
@@ -66,16 +66,16 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
     return total / weights
 
 
-def turns(size: Size, tile: int) -> list[list[Box]]:
-    """Groups of up to `MOST_TILES`, each from all over the picture and so with its statistics."""
-    if math.prod(size) <= MOST_TILES * tile**2:
+def tile_groups(size: Size, tile: int) -> list[list[Box]]:
+    """Groups of up to `MAX_TILES`, each from all over the picture and so with its statistics."""
+    if math.prod(size) <= MAX_TILES * tile**2:
         return [[(..., slice(0, size[0]), slice(0, size[1]))]]
     tiles = boxes(size, tile, tile // 16)
-    count = math.ceil(len(tiles) / MOST_TILES)
+    count = math.ceil(len(tiles) / MAX_TILES)
     return [tiles[first::count] for first in range(count)]
 
 
-def stacked(picture: Tensor, tiles: Sequence[Box]) -> Tensor:
+def stack_tiles(picture: Tensor, tiles: Sequence[Box]) -> Tensor:
     return torch.cat([picture[box] for box in tiles], dim=2)
 
 

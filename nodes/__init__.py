@@ -4,7 +4,6 @@ from comfy_api.latest import ComfyExtension, io
 
 from . import (
     audition,
-    checkpoints,
     controls,
     faces,
     grade,
@@ -12,9 +11,10 @@ from . import (
     looks,
     losses,
     metrics,
+    model_patch,
+    painting,
     pictures,
-    references,
-    samplers,
+    text,
     windows,
 )
 
@@ -25,16 +25,16 @@ class GeodesicStyleExtension(ComfyExtension):
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
-            samplers.TextStyleTransfer,
-            references.SCINStylizer,
-            references.StyleRefine,
-            references.StyleReference,
+            text.TextStyleTransfer,
+            painting.SCINStylizer,
+            painting.StyleRefine,
+            painting.StyleReference,
             controls.StyleControls,
             audition.StyleAudition,
             grade.StyleGrade,
             looks.SaveLook,
             looks.ApplyLook,
-            samplers.GuidedSampler,
+            text.GuidedSampler,
             windows.SWCCrop,
             windows.GeodesicAugmenter,
             windows.SurfacePreview,
@@ -42,7 +42,7 @@ class GeodesicStyleExtension(ComfyExtension):
             losses.PreShapeLoss,
             losses.ContentLossNode,
             losses.ReferenceLossNode,
-            checkpoints.ApplyGuidance,
+            model_patch.ApplyGuidance,
             metrics.StyleMetrics,
             faces.FindFaces,
             pictures.LoadPicture,

@@ -8,14 +8,24 @@ from torch import Tensor
 
 from ..api.auditions import VARIABLE, audition, variations
 from ..fagstyle.prompts import check_prompts
-from ..imaging.pipeline import Pipeline
 from ..imaging.references import Style
 from ..imaging.sizes import Size
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
 from ..scin_transfer.stylize import MAX_STRENGTH
 from . import models, sockets
 from .progress import host_progress
-from .sockets import CATEGORY, SCIN, STYLE, aliases, amount, as_style, from_image, to_image, verdict
+from .sockets import (
+    CATEGORY,
+    SCIN,
+    STYLE,
+    aliases,
+    amount,
+    as_style,
+    from_image,
+    to_image,
+    validation_result,
+)
 
 
 class StyleAudition(io.ComfyNode):
@@ -67,7 +77,7 @@ class StyleAudition(io.ComfyNode):
 
     @classmethod
     def validate_inputs(cls, vary: list[str | None], prompts: list[str | None]) -> bool | str:
-        return verdict(_read, vary=vary[0], prompts=prompts[0])
+        return validation_result(_read, vary=vary[0], prompts=prompts[0])
 
     @classmethod
     def execute(

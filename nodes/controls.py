@@ -9,8 +9,7 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..imaging.controls import FRAMES, MAX_KEY_EVERY, MAX_STROKE, MIN_STROKE, Controls
-from ..imaging.counts import frame_count
-from ..imaging.masks import PLACEHOLDER, as_masks
+from ..imaging.masks import PLACEHOLDER, as_masks, frame_count
 from ..imaging.sizes import resize, size_of
 from ..runtime.errors import InputError
 from .sockets import CATEGORY, CONTROLS, RARE, aliases, amount, from_image

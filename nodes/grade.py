@@ -8,13 +8,13 @@ from torch import Tensor
 from ..api import from_palette
 from ..backbones.clip import Clip
 from ..fagstyle.prompts import check_prompts
-from ..imaging.cubes import cube_of
+from ..grading.cube import cube_of
 from ..imaging.references import Style
 from ..scin_transfer.stylize import MAX_STRENGTH
 from . import models, sockets
 from .looks import look_output, painted
-from .shelves import LUTS
-from .sockets import CATEGORY, STYLE, aliases, amount, as_style, from_image, verdict
+from .output_folders import LUTS
+from .sockets import CATEGORY, STYLE, aliases, amount, as_style, from_image, validation_result
 
 
 class StyleGrade(io.ComfyNode):
@@ -56,7 +56,7 @@ class StyleGrade(io.ComfyNode):
 
     @classmethod
     def validate_inputs(cls, prompt: str | None = None, save_lut: str | None = None) -> bool | str:
-        return verdict(_check, prompt=prompt, save_lut=save_lut)
+        return validation_result(_check, prompt=prompt, save_lut=save_lut)
 
     @classmethod
     def execute(

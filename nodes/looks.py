@@ -11,12 +11,12 @@ from torch.utils.weak import WeakIdKeyDictionary
 from ..api.looks import Look, look_bytes, look_of, read_look, rebuilt
 from ..api.models import NAMES, ROLES
 from ..imaging.controls import Controls
-from ..imaging.pipeline import Pipeline
+from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
 from . import models, sockets
+from .output_folders import LOOKS
 from .running import run
-from .shelves import LOOKS
-from .sockets import CATEGORY, CONTROLS, RARE, aliases, from_image, verdict
+from .sockets import CATEGORY, CONTROLS, RARE, aliases, from_image, validation_result
 
 LOOK = io.Custom("GEOSTYLE_LOOK")
 WIRED = "(the wired look)"
@@ -81,7 +81,7 @@ class SaveLook(io.ComfyNode):
 
     @classmethod
     def validate_inputs(cls, name: str | None = None) -> bool | str:
-        return name is None or verdict(LOOKS.path, name=name)
+        return name is None or validation_result(LOOKS.path, name=name)
 
     @classmethod
     def execute(cls, look: Look, name: str) -> io.NodeOutput:
@@ -129,7 +129,7 @@ class ApplyLook(io.ComfyNode):
     @classmethod
     def validate_inputs(cls, name: str | None = None, look: str | None = "unwired") -> bool | str:
         """What comes by wire is None here, and is checked when the node runs."""
-        return name is None or verdict(_file, name=name, wired=look is None)
+        return name is None or validation_result(_file, name=name, wired=look is None)
 
     @classmethod
     def fingerprint_inputs(cls, name: str | None = None, **others: object) -> int:

@@ -17,7 +17,7 @@ from ..fagstyle.prompts import SOURCE_PROMPT, check_prompts
 from ..fagstyle.windows import Windows
 from ..imaging.references import Style
 from . import models, sockets
-from .sockets import CATEGORY, GUIDANCE, WINDOWS, aliases, verdict
+from .sockets import CATEGORY, GUIDANCE, WINDOWS, aliases, validation_result
 
 
 def _weight(name: str, meaning: str) -> io.Input:
@@ -83,7 +83,7 @@ class FAGSLoss(io.ComfyNode):
         negative: str | None = None,
     ) -> bool | str:
         """A source prompt that comes by wire may be anything, so it must equal no prompt."""
-        return verdict(
+        return validation_result(
             check_prompts, prompt=prompt, source_prompt=source_prompt or "", negative=negative
         )
 

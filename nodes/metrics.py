@@ -12,7 +12,7 @@ from ..evaluation.metrics import JUDGE, as_lines, mean_scores, score
 from ..imaging.plots import card
 from . import models, sockets
 from .progress import host_progress
-from .sockets import CATEGORY, aliases, from_image, to_image, verdict
+from .sockets import CATEGORY, aliases, from_image, to_image, validation_result
 
 
 class StyleMetrics(io.ComfyNode):
@@ -46,7 +46,7 @@ class StyleMetrics(io.ComfyNode):
 
     @classmethod
     def validate_inputs(cls, prompt: str | None = None) -> bool | str:
-        return verdict(check_prompt, text=prompt or "")
+        return validation_result(check_prompt, text=prompt or "")
 
     @classmethod
     def execute(

@@ -20,7 +20,7 @@ from ..fagstyle import priors
 from ..runtime import devices
 from ..runtime.errors import WeightsError
 from ..scin_transfer import weights as scin_weights
-from ..scin_transfer.network import Scin
+from ..scin_transfer.network.scin import Scin
 from ..training.record import STATE
 from .progress import host_downloading
 

@@ -6,7 +6,7 @@ from comfy.cli_args import LatentPreviewMethod, args
 from torch import Tensor
 
 from ..imaging.files import to_pil
-from ..imaging.sizes import resize, scaled, size_of
+from ..imaging.sizes import resize, scale_size, size_of
 from ..runtime.progress import Downloading, Progress
 
 PREVIEW_SIDE = 512
@@ -20,7 +20,7 @@ def host_progress(previews: bool = True) -> Progress:
         comfy.model_management.throw_exception_if_processing_interrupted()
         shown = None
         if previews and args.preview_method != LatentPreviewMethod.NoPreviews:
-            size = scaled(size_of(preview), min(1, PREVIEW_SIDE / max(size_of(preview))))
+            size = scale_size(size_of(preview), min(1, PREVIEW_SIDE / max(size_of(preview))))
             shown = "JPEG", to_pil(resize(preview, size)), PREVIEW_SIDE
         bar.update_absolute(done, total, shown)
 

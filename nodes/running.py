@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from ..imaging.pipeline import Pipeline
 from ..imaging.sizes import size_of
+from ..pipeline.core import Pipeline
 from . import models
 from .progress import host_progress
 from .sockets import from_image, to_image

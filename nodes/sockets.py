@@ -43,7 +43,7 @@ def aliases(*words: str) -> list[str]:
     return [*words, "geodesic style"]
 
 
-def verdict(check: Callable[..., object], **inputs: Any) -> bool | str:
+def validation_result(check: Callable[..., object], **inputs: Any) -> bool | str:
     """For `validate_inputs`. An input that comes by wire is None then, and waits for the run."""
     try:
         check(**{name: value for name, value in inputs.items() if value is not None})

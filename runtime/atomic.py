@@ -1,14 +1,16 @@
 """Writes that leave either the old file or the whole new one."""
 
+import hashlib
 import os
 import secrets
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 PARTIAL = ".partial"
+PREFIX = "sha256:"
 
 
 def hidden(name: str) -> str:
@@ -41,3 +43,16 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def digest(path: Path) -> str:
+    found = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            found.update(chunk)
+    return PREFIX + found.hexdigest()
+
+
+def digest_of_all(parts: Iterable[str]) -> str:
+    """Of digests or other text, in any order."""
+    return PREFIX + hashlib.sha256(ascii(sorted(parts)).encode()).hexdigest()

@@ -60,3 +60,10 @@ def mixed_precision(device: torch.device) -> torch.autocast:
         return torch.autocast("cuda", torch.bfloat16, enabled=use_bfloat16(device))
     native = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
+
+
+def on_cpu_if_mps(operator: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
+    """`operator(*tensors)`, by way of the CPU if they are on such a GPU."""
+    if not tensors[0].is_mps:
+        return operator(*tensors)
+    return operator(*(tensor.cpu() for tensor in tensors)).to(tensors[0].device)

@@ -70,7 +70,7 @@ class Processes:
 
 
 @contextmanager
-def joined(device: torch.device, patience: timedelta | None = None) -> Iterator[Processes]:
+def join_processes(device: torch.device, patience: timedelta | None = None) -> Iterator[Processes]:
     """`patience` is how long one process waits for another, if not torch's half hour."""
     if not dist.is_available() or not {"WORLD_SIZE", "LOCAL_RANK"} <= {*os.environ}:
         yield Processes(device)

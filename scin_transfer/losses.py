@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..backbones.statistics import Moments, spread_sample, standardised, tokens
-from ..imaging.colour import split
+from ..imaging.colour.spaces import split
 from ..imaging.filters import blur
 from ..imaging.sizes import resize, size_of
+from ..imaging.statistics import Moments, spread_sample, standardise, tokens
 from ..runtime.devices import to_device
 
 COLOURS = 1024
@@ -19,7 +19,7 @@ QUIET_CHANNEL = 0.3  # a VGG channel that varies less than this says little abou
 
 def content_loss(result: Tensor, content: Tensor, weights: Tensor | None = None) -> Tensor:
     """Eq. 15's L_c at one VGG level, instance-normalised so that it does not oppose the style."""
-    ours, theirs = (standardised(tokens(x).float(), QUIET_CHANNEL) for x in (result, content))
+    ours, theirs = (standardise(tokens(x).float(), QUIET_CHANNEL) for x in (result, content))
     if weights is None:
         return F.mse_loss(ours, theirs)
     return (tokens(resize(weights, size_of(result), "bilinear")) * (ours - theirs).square()).mean()

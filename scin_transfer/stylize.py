@@ -8,34 +8,34 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..backbones.dino import Dino, default_dino
+from ..backbones.dino import Dino
+from ..backbones.store import DINO, ModelStore
 from ..backbones.vgg import Vgg
+from ..imaging.colour.transfer import boost_low_contrast, sample_pixels, tone_quantiles
 from ..imaging.controls import Controls
-from ..imaging.likeness import held, holding, loosened
-from ..imaging.pipeline import Pipeline
-from ..imaging.references import Style, by_region, cache_key, in_colours_of, sample_at
-from ..imaging.scales import coarse_to_fine, most_pixels, scales
+from ..imaging.filters import value_noise
+from ..imaging.references import Style, by_region, cache_key, limit_chroma, sample_at
 from ..imaging.sizes import Size, mean_side, resize, size_of
-from ..imaging.takes import Frame, Layer, Stage
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
-from ..imaging.washes import mottle, plainness
+from ..pipeline.core import Pipeline
+from ..pipeline.frame import Frame, Layer, Stage
+from ..pipeline.guides import flat_mask, preserve_weight, remove_detail, restore_detail
+from ..pipeline.multiscale import coarse_to_fine, most_pixels, scales
 from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import MAX_SEED, stream
-from .code import StyleCode, mixed
-from .drawing import INKED, inkiness, underdrawing
-from .ground import brushwork_of, evened, laid
-from .matching import MATCH, Matcher
-from .network import SIDE_MULTIPLE, Scin
-from .normalisation import Statistics
-from .skin import with_skin_of
-from .toning import legible, pixels_of, tones
+from .network.code import StyleCode, mix_codes
+from .network.normalisation import Statistics
+from .network.scin import SIDE_MULTIPLE, Scin
+from .postprocess.flat_regions import overlap_add, smooth_flat_regions, texture_patches
+from .postprocess.luminance_target import INKED, luminance_target, posterisation
+from .postprocess.semantic_colour import MATCH, Matcher, match_skin
 
 MAX_STRENGTH = 1.5
-MOST_CODES = 16
+MAX_CODES = 16
 OVERLAP = 128
 OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
-STROKE_WHIM, TONE_WHIM = 0.012, 0.03  # of the noise that a seed adds
+STROKE_JITTER, TONE_JITTER = 0.012, 0.03  # of the noise that a seed adds
 SHADOW = 0.25  # plain areas that are darker get fewer strokes
 HOLD = 0.6  # the network keeps much of the photo by itself
 BYTES_PER_PIXEL = 1500
@@ -61,7 +61,9 @@ def stylizer(
     require_range("match", match, 0, 1)
     require_range("seed", seed, 0, MAX_SEED)
     network.check_backbone(vgg)
-    dino = (dino or default_dino(vgg)) if strength and (match or controls.faces) else None
+    dino = (
+        ModelStore.beside(vgg).get(DINO, dino) if strength and (match or controls.faces) else None
+    )
     layers = [
         Layer(
             ScinMethod(mix, network, vgg, Matcher(mix, dino, match, seed), strength, seed, without),
@@ -86,7 +88,7 @@ class ScinMethod:
 
     def __post_init__(self) -> None:
         self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
-        self.encoded = lru_cache(MOST_CODES)(self._encoded)
+        self.encoded = lru_cache(MAX_CODES)(self._encoded)
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
@@ -96,7 +98,7 @@ class ScinMethod:
         passes = [len(_boxes(size, tile)) for size in sizes]
         tick = ticker(progress, sum(passes) + passes[0] * (self.strength < 1))
         small = resize(frame.picture, sizes[0])
-        plainest, lit = plainness(small), (small.mean(1, keepdim=True) / SHADOW).clamp(0, 1)
+        plainest, lit = flat_mask(small), (small.mean(1, keepdim=True) / SHADOW).clamp(0, 1)
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             size, area = size_of(picture), frame.area
@@ -108,24 +110,28 @@ class ScinMethod:
                 area = resize(area, size, "bilinear").clamp_min(OUTSIDE)
             forward = partial(self._forward, area=area, tile=tile, tick=tick)
             plain = resize(plainest, size, "bilinear")
-            strokes = laid(brushwork.to(picture), size, stream(self.seed, "ground", scale))
+            strokes = overlap_add(brushwork.to(picture), size, stream(self.seed, "ground", scale))
             strokes = strokes * resize(lit, size, "bilinear")
             if scale > 0:
                 painted = torch.lerp(forward(picture, code), picture + strokes, plain)
                 return torch.lerp(picture, painted, self.amount)
             painted = self._first(frame, picture, area, code, forward)
             if ink:
-                drawing = underdrawing(picture, plain, frame, self.style, pixels.to(picture))
+                drawing = luminance_target(picture, plain, frame, self.style, pixels.to(picture))
                 painted = drawing.over(painted, INKED * self.amount * ink)
-            ground = torch.lerp(painted, evened(painted, picture, plain) + strokes, self.amount)
-            painted = torch.lerp(painted, ground, plain * (1 - holding(frame.likeness, picture)))
+            ground = torch.lerp(
+                painted, smooth_flat_regions(painted, picture, plain) + strokes, self.amount
+            )
+            painted = torch.lerp(
+                painted, ground, plain * (1 - preserve_weight(frame.likeness, picture))
+            )
             if frame.subject and frame.controls.faces:
                 faces = self.amount * (1 - ink) * frame.subject.faces
-                painted = with_skin_of(painted, picture, faces, pixels.to(picture))
-            return held(painted, picture, HOLD * holding(frame.likeness, picture))
+                painted = match_skin(painted, picture, faces, pixels.to(picture))
+            return restore_detail(painted, picture, HOLD * preserve_weight(frame.likeness, picture))
 
         painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
-        return in_colours_of(painted, self.style, frame.index, self.amount**2)
+        return limit_chroma(painted, self.style, frame.index, self.amount**2)
 
     def _first(
         self,
@@ -141,17 +147,19 @@ class ScinMethod:
             # Strength moves the style from the picture's own to the reference's. What the
             # network loses of a picture in its own style is given back, so 0 is the input.
             own = self._encode(sample_at(picture, mean_side(size_of(picture))).picture, area)
-            code = mixed([own, code], [1 - self.strength, self.strength])
+            code = mix_codes([own, code], [1 - self.strength, self.strength])
             if self.strength < 1:
                 lost = (1 - self.strength) * (picture - forward(picture, own))
-        shapes = torch.lerp(picture, loosened(picture, frame.likeness), self.amount)
+        shapes = torch.lerp(picture, remove_detail(picture, frame.likeness), self.amount)
         if self.seed:  # 0 adds nothing that could shimmer in a video
-            free = self.amount * (1 - holding(frame.likeness, picture))
-            shapes = shapes + free * STROKE_WHIM * mottle(picture, 5, stream(self.seed, "strokes"))
-            lost = lost + free * TONE_WHIM * mottle(picture, 80, stream(self.seed, "tones"))
+            free = self.amount * (1 - preserve_weight(frame.likeness, picture))
+            shapes = shapes + free * STROKE_JITTER * value_noise(
+                picture, 5, stream(self.seed, "strokes")
+            )
+            lost = lost + free * TONE_JITTER * value_noise(picture, 80, stream(self.seed, "tones"))
         painted = forward(shapes, code) + lost
         painted = painted + self.amount * self.matcher.shift(frame, picture, painted)
-        return self.network.toned(painted, area, code.affine["tones"].to(picture))
+        return self.network.match_tones(painted, area, code.affine["tones"].to(picture))
 
     @property
     def _device(self) -> torch.device:
@@ -160,18 +168,20 @@ class ScinMethod:
     def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:
         picture = picture.to(self._device)
         code = self.network.encode_style(self.vgg, picture, visible, self.without)
-        return StyleCode(code.memories, code.affine | {"tones": tones(picture, visible)})
+        return StyleCode(code.memories, code.affine | {"tones": tone_quantiles(picture, visible)})
 
     def _encoded(
         self, index: int, side: float, sharp: bool
     ) -> tuple[StyleCode, Tensor, Tensor, float]:
-        """The style as the network takes it, its brushwork, its pixels, and its `inkiness`."""
-        samples = [legible(*reference.sample(index, side, sharp)) for reference in self.style]
+        """The style as the network takes it, its brushwork, its pixels, and its `posterisation`."""
+        samples = [
+            boost_low_contrast(*reference.sample(index, side, sharp)) for reference in self.style
+        ]
         weights = [reference.weight for reference in self.style]
-        code = mixed([self._encode(*sample) for sample in samples], weights)
-        pixels = pixels_of(samples, weights)
-        brushwork = brushwork_of(samples, weights).to(self._device)
-        return code, brushwork, pixels.to(self._device), float(inkiness(pixels))
+        code = mix_codes([self._encode(*sample) for sample in samples], weights)
+        pixels = sample_pixels(samples, weights)
+        brushwork = texture_patches(samples, weights).to(self._device)
+        return code, brushwork, pixels.to(self._device), float(posterisation(pixels))
 
     def _forward(
         self,

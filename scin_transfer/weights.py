@@ -7,8 +7,8 @@ from typing import Any
 
 from ..backbones.checkpoints import Checkpoint, read_checkpoint
 from ..backbones.weights import ASSETS, assemble, reading
-from .config import ScinConfig
-from .network import Scin
+from .network.config import ScinConfig
+from .network.scin import Scin
 from .starter import StarterScin
 
 KIND = "scin"

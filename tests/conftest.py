@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from geodesic_style.backbones.clip import load_clip
-from geodesic_style.backbones.dino import default_dino
+from geodesic_style.backbones.store import DINO, ModelStore
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.scin_transfer.weights import load_scin
@@ -30,13 +30,14 @@ def clip():
 
 
 @pytest.fixture(scope="session")
-def vgg():
+def vgg(dino):
+    """Pipelines that are given only a VGG share the session's DINOv2, while it lives."""
     return load_vgg()
 
 
 @pytest.fixture(scope="session")
-def dino(vgg):
-    return default_dino(vgg)
+def dino():
+    return ModelStore(torch.device("cpu")).get(DINO)
 
 
 @pytest.fixture(scope="session")

@@ -15,7 +15,7 @@ from geodesic_style.cli import main
 from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import write_picture
-from geodesic_style.runtime.processes import Processes, joined
+from geodesic_style.runtime.processes import Processes, join_processes
 from geodesic_style.training.folders import RandomCrops
 from geodesic_style.training.loop import train
 from geodesic_style.training.prior import PriorObjective
@@ -35,7 +35,7 @@ def test_gpus_are_joined_by_a_backend_that_torch_has(monkeypatch, has_nccl, back
     monkeypatch.setattr(torch.cuda, "set_device", lambda device: None)
     monkeypatch.setattr(dist, "is_nccl_available", lambda: has_nccl)
     monkeypatch.setattr(dist, "init_process_group", join_alone)
-    with joined(torch.device("cuda")):
+    with join_processes(torch.device("cuda")):
         assert chosen == [backend]
 
 

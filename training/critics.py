@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.func import functional_call
 
-LEAST_SIDE = 128  # the smallest critic's last instance norm needs more than one position
+MIN_SIDE = 128  # the smallest critic's last instance norm needs more than one position
 
 
 def _critic() -> nn.Sequential:

@@ -11,8 +11,8 @@ from torch.utils.data import Dataset
 from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
 
 from ..imaging.files import read_picture
-from ..imaging.sizes import resize, scaled, size_of
-from ..runtime.digests import digest, digest_of_all
+from ..imaging.sizes import resize, scale_size, size_of
+from ..runtime.atomic import digest, digest_of_all
 from ..runtime.errors import InputError
 from ..runtime.seeds import stream
 
@@ -67,7 +67,7 @@ class RandomCrops(Dataset[Tensor]):
         which, down, across, flip = draws.tolist()
         picture = read_picture(self.pictures[int(which * len(self.pictures))])[:, :3]
         factor = min(1, max(LONGEST_SHORT_SIDE, self.side) / min(size_of(picture)))
-        picture = resize(picture, scaled(size_of(picture), factor)).clamp(0, 1)
+        picture = resize(picture, scale_size(size_of(picture), factor)).clamp(0, 1)
         height, width = size_of(picture)
         top, left = int(down * (height - self.side + 1)), int(across * (width - self.side + 1))
         crop = picture[0, :, top : top + self.side, left : left + self.side]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..backbones.checkpoints import Checkpoint
 from ..backbones.clip import SIDE, Clip
-from ..fagstyle.palette import KIND, statistics
+from ..fagstyle.prompt_grade import KIND, statistics
 from ..fagstyle.prompts import neutral_embedding
 from ..imaging.files import read_picture
 from ..imaging.sizes import resize

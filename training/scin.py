@@ -11,17 +11,17 @@ from torch import Tensor, nn
 
 from ..backbones.checkpoints import Checkpoint
 from ..backbones.clip import SIDE, Clip
-from ..backbones.statistics import Moments, tokens
 from ..backbones.texture import texture_loss
 from ..backbones.vgg import STRIDE, Vgg
 from ..imaging.sizes import resize
+from ..imaging.statistics import Moments, tokens
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from ..runtime.seeds import borrowed_global_stream
 from ..scin_transfer import losses as distance
-from ..scin_transfer.code import StyleCode
-from ..scin_transfer.network import SIDE_MULTIPLE, Scin
-from ..scin_transfer.normalisation import Statistics
+from ..scin_transfer.network.code import StyleCode
+from ..scin_transfer.network.normalisation import Statistics
+from ..scin_transfer.network.scin import SIDE_MULTIPLE, Scin
 from ..scin_transfer.weights import as_checkpoint
 from . import critics
 from .contrastive import ContrastiveHeads
@@ -29,8 +29,8 @@ from .loop import Objective
 from .recipe import Recipe
 
 IDENTITY_IN_PIXELS = 50
-MOST_NOISE = 3 / 255
-MOST_SHIFT = 4
+MAX_NOISE = 3 / 255
+MAX_SHIFT = 4
 Features = Sequence[Tensor]
 
 
@@ -50,7 +50,7 @@ class ScinObjective(Objective):
         self.network, self.relative_style = network.train().requires_grad_(True), relative_style
         self.frozen = vgg, clip  # in a tuple, they stay out of the saved state
         self.weights = {name: weight for name, weight in weights.items() if weight}
-        least = critics.LEAST_SIDE if "adversarial" in self.weights else SIDE_MULTIPLE
+        least = critics.MIN_SIDE if "adversarial" in self.weights else SIDE_MULTIPLE
         if recipe.crop < least or recipe.crop % SIDE_MULTIPLE:
             rule = f"a multiple of {SIDE_MULTIPLE} and at least {least}"
             raise InputError(f"crop must be {rule}, not {recipe.crop}")
@@ -66,15 +66,18 @@ class ScinObjective(Objective):
     def losses(self, batch: Tensor, random: torch.Generator) -> dict[str, Tensor]:
         (vgg, clip), (content, style) = self.frozen, batch.unbind(1)
         if "steadiness" in self.weights:
-            noise = MOST_NOISE * torch.rand(1, generator=random).item()
+            noise = MAX_NOISE * torch.rand(1, generator=random).item()
             next_frame = _noisy(content[:1], noise, random)
             content = torch.cat([_noisy(content[:1], noise, random), content[1:]])
         rows, columns = _grid(batch)
-        of_content, of_style = vgg(content, 5, frameless=True), vgg(style, 5, frameless=True)
+        of_content, of_style = (
+            vgg(content, 5, replicate_padding=True),
+            vgg(style, 5, replicate_padding=True),
+        )
         code = self.network.encode_style(vgg, style)
         raw = self._paint(content, rows, code[columns])
         results = raw + (raw.clamp(0, 1) - raw).detach()  # clamped, with the gradient let through
-        found = vgg(results, 5, frameless=True)
+        found = vgg(results, 5, replicate_padding=True)
 
         @cache
         def moments() -> tuple[list[Moments], list[Moments]]:
@@ -87,7 +90,7 @@ class ScinObjective(Objective):
 
         def identity(pictures: Tensor, features: Features) -> Tensor:
             again = self._paint(pictures, slice(None), self.network.encode_style(vgg, pictures))
-            return identity_loss(again, pictures, vgg(again, 5, frameless=True), features)
+            return identity_loss(again, pictures, vgg(again, 5, replicate_padding=True), features)
 
         def of_both(measure: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
             return measure(results), measure(style)[columns]
@@ -123,7 +126,7 @@ class ScinObjective(Objective):
         self, frame: Tensor, results: Tensor, code: StyleCode, random: torch.Generator
     ) -> Tensor:
         """How much `results` change when their picture moves a little and its noise is new."""
-        y, x = torch.randint(-MOST_SHIFT, MOST_SHIFT + 1, (2,), generator=random).tolist()
+        y, x = torch.randint(-MAX_SHIFT, MAX_SHIFT + 1, (2,), generator=random).tolist()
         with torch.no_grad():
             moved = F.pad(frame, (x, -x, y, -y), mode="replicate")
             rows = torch.zeros(len(results), dtype=torch.long, device=frame.device)

@@ -15,8 +15,8 @@ from ..backbones.vgg import DEFAULT as DEFAULT_VGG
 from ..backbones.vgg import load_vgg
 from ..runtime.errors import InputError, require_range
 from ..runtime.seeds import borrowed_global_stream
-from ..scin_transfer.config import PRESETS
-from ..scin_transfer.network import SIDE_MULTIPLE, Scin
+from ..scin_transfer.network.config import PRESETS
+from ..scin_transfer.network.scin import SIDE_MULTIPLE, Scin
 from ..scin_transfer.weights import KIND, STARTER, load_scin, new_scin
 from .folders import find_pictures, settings_of
 from .pairs import Pairs

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from ...backbones.dino import Dino
-from ...imaging.colour import Grade
+from ...imaging.colour.spaces import Grade
 from ...imaging.sizes import Size, mean_side, resize, with_mean_side
 from ..priors.base import Prior
 from ..tuning import TUNED, Tuning
@@ -61,7 +61,7 @@ class Loss(ABC):
     """An immutable description of work. `start` makes the state for one picture."""
 
     title: ClassVar[str]
-    pulls: ClassVar[bool] = False  # towards a style; the others hold on to the photo
+    is_style: ClassVar[bool] = False  # towards a style; the others hold on to the photo
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -84,7 +84,7 @@ class Loss(ABC):
 
     @property
     def style_weight(self) -> float:
-        """The weight of a loss that `pulls`."""
+        """The weight of a loss that `is_style`."""
         return 0
 
     def grade(self, source: Tensor, index: int) -> Grade | None:

@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from ...backbones.texture import style_texture, texture_loss, texture_of
 from ...backbones.vgg import Vgg
-from ...imaging.colour import Grade
+from ...imaging.colour.spaces import Grade
 from ...imaging.references import Style
 from ...imaging.sizes import mean_side, resize
 from ...runtime.errors import require_range
-from ..palette import grade_towards
+from ..prompt_grade import grade_towards
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
 
 LEVELS = 4
@@ -20,7 +20,7 @@ LEVELS = 4
 @dataclass(frozen=True, eq=False)
 class ReferenceLoss(Loss):
     title = "Reference Style Loss"
-    pulls = True
+    is_style = True
 
     vgg: Vgg
     style: Style  # a `mixture`

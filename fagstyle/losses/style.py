@@ -9,12 +9,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...backbones.clip import Clip
-from ...imaging.colour import Grade
+from ...imaging.colour.spaces import Grade
 from ...runtime.devices import to_device
 from ...runtime.errors import require_range
 from ...runtime.seeds import branch
 from ..geometry import dirichlet, distance, project, surface
-from ..palette import grade_for
+from ..prompt_grade import grade_for
 from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
 from ..windows import Surface, Windows
 from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
@@ -40,7 +40,7 @@ def patch_direction_loss(points: Tensor, before: Tensor, text: Tensor, source: T
 @dataclass(frozen=True)
 class StyleLoss(Loss):
     title = "FAGS Style Loss"
-    pulls = True
+    is_style = True
 
     clip: Clip
     prompt: str

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...imaging.colour import join, split
+from ...imaging.colour.spaces import join, split
 from ...imaging.filters import blur, guided_blur
 from ...imaging.sizes import resize, size_of
 from ...runtime.devices import to_device
@@ -53,7 +53,7 @@ def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
     return unit(smoothed / (power + 0.05) ** 0.3).clamp(-4, 4)
 
 
-class Stroke:
+class MomentumStep:
     """The `StepRule`: smoothed, with momentum, and scaled by `strength` [1, 1, H, W]."""
 
     def __init__(

@@ -1,1 +1,1 @@
-"""Clips: reading and writing them, placing keys, and carrying paint between those."""
+"""Reading and writing clips."""

@@ -6,8 +6,8 @@ import torch
 from support.pictures import difference, flat, left_half, noise, painting, pan, photo
 
 import geodesic_style as gs
+from geodesic_style.grading.transfer import as_colours
 from geodesic_style.imaging.files import from_pil, to_pil
-from geodesic_style.imaging.palettes import as_colours
 
 PHOTO = photo(96, 128, "rocket")
 BLUE = painting("terrace") * torch.tensor([0.3, 0.6, 1.0]).view(1, 3, 1, 1)

@@ -83,7 +83,7 @@ def test_a_chain_of_losses_is_made_again_loss_for_loss(clip, vgg, dino, prior):
 
 
 def test_a_large_painting_is_kept_small_and_still_repeats(monkeypatch):
-    monkeypatch.setattr(references, "MOST_SIDE", 100)
+    monkeypatch.setattr(references, "MAX_SIDE", 100)
     paint = gs.from_palette(painting())
     assert again(paint)(PHOTO).equal(paint(PHOTO))
     width, height = Image.open(io.BytesIO(contents()["1.png"])).size
@@ -202,7 +202,7 @@ def test_a_cut_or_garbled_file_is_refused_or_else_unharmed():
 
 def test_the_limits_hold_for_reading_and_for_writing(monkeypatch):
     gs.save_look(paint := gs.from_palette(PHOTO), "a.look")
-    for limit, unit in (("MOST_PIXELS", "pixels"), ("MOST_BYTES", "bytes")):
+    for limit, unit in (("MAX_PIXELS", "pixels"), ("MAX_BYTES", "bytes")):
         with monkeypatch.context() as patch:
             patch.setattr(archive, limit, 5000)
             for work in (lambda: gs.read_look("a.look"), lambda: gs.save_look(paint, "b.look")):

@@ -5,9 +5,9 @@ import torch.nn.functional as F
 from support.golden import in_float32
 from support.pictures import flat, painting, photo
 
+from geodesic_style.backbones.dino import DinoFeatures
 from geodesic_style.backbones.vgg import DEVIATION, MEAN
-from geodesic_style.imaging.colour import normalised
-from geodesic_style.imaging.likeness import Subject
+from geodesic_style.imaging.colour.spaces import normalise
 from geodesic_style.imaging.sizes import resize
 
 
@@ -15,7 +15,7 @@ def test_the_features_are_timms(dino):
     theirs = timm.create_model("vit_small_patch14_dinov2", dynamic_img_size=True).eval()
     theirs.load_state_dict(dino.net.state_dict())
     picture = photo(140, 196)
-    expected = theirs.forward_features(normalised(picture, MEAN, DEVIATION))[0, 1:]
+    expected = theirs.forward_features(normalise(picture, MEAN, DEVIATION))[0, 1:]
     with in_float32():
         ours = dino.features(picture, (10, 14))[0].flatten(1).T
     assert F.cosine_similarity(ours, expected).min() > 0.99
@@ -33,7 +33,7 @@ def test_a_face_is_found_mirrored_small_or_dark(dino, side, light):
 def test_a_face_grows_over_its_brow_and_not_over_a_backdrop_at_its_edge():
     picture, found = flat([0.7, 0.7, 0.75], 8, 8), torch.zeros(1, 1, 8, 8)
     picture[..., 1:7, 2:6], found[..., 3:7, 2:7] = flat([0.5, 0.3, 0.2], 6, 4), 1
-    faces = Subject(torch.ones(1, 1, 8, 8), found).with_whole_faces(picture).faces
+    faces = DinoFeatures(torch.ones(1, 1, 8, 8), found).grow_faces(picture).faces
     assert faces[..., 1:3, 2:6].min() == 1
     assert faces[..., :2].max() < 0.01
 

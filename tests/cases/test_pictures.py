@@ -6,15 +6,15 @@ from support.losses import Formula
 from support.pictures import backdrop, difference, flat, left_half, noise, painting, photo
 
 import geodesic_style as gs
-from geodesic_style.backbones.statistics import tokens
 from geodesic_style.fagstyle.guidance import Guidance
 from geodesic_style.fagstyle.restyle import restyler
 from geodesic_style.fagstyle.sampling import Sampling
-from geodesic_style.imaging.colour import split
+from geodesic_style.imaging.colour.spaces import split
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.sizes import resize
+from geodesic_style.imaging.statistics import tokens
 from geodesic_style.scin_transfer.losses import grain
-from geodesic_style.scin_transfer.patches import patch_loss
+from geodesic_style.scin_transfer.refine.patches import patch_loss
 
 PORTRAIT = resize(photo(512, 512)[..., :256, 96:352], (128, 128)).clamp(0, 1)
 FACE = (..., slice(42, 84), slice(46, 82))

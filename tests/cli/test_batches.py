@@ -17,8 +17,8 @@ from geodesic_style.cli.controls import add_controls, controls_of
 from geodesic_style.cli.jobs import add_files, plan, run_jobs
 from geodesic_style.cli.record import RECORD
 from geodesic_style.imaging.files import read_picture, write_picture
-from geodesic_style.imaging.pipeline import Pipeline
-from geodesic_style.imaging.takes import Stage
+from geodesic_style.pipeline.core import Pipeline
+from geodesic_style.pipeline.frame import Stage
 from geodesic_style.runtime.errors import InputError
 
 NAMES = ["a.png", "b.png", "c.png"]

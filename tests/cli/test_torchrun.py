@@ -18,7 +18,7 @@ from geodesic_style.runtime.errors import InputError
 IMAGE, TEXT = ["image", "art.png"], ["text", "Mosaic", "--steps=2", "--working-size=64"]
 TELLING = """
 from geodesic_style.cli import main
-from geodesic_style.imaging.video import clips
+from geodesic_style.batch import clips
 
 write = clips.write_picture
 clips.write_picture = lambda frame, path: (write(frame, path), print(int(path.stem)))

@@ -5,7 +5,7 @@ import torch
 from support.losses import Formula, restyle
 from support.pictures import noise, photo
 
-from geodesic_style.backbones.dino import default_dino
+from geodesic_style.backbones.store import DINO, ModelStore
 from geodesic_style.fagstyle.guidance import Guidance, text_guidance
 from geodesic_style.fagstyle.losses.base import Loss, Run, View
 from geodesic_style.fagstyle.losses.content import ContentLoss
@@ -75,7 +75,9 @@ def faint(chain, prior):
 
 def terms_of(loss, prior, tuning=TUNED):
     views = (View(picture * 2 - 1, prior, SIZE) for picture in (noise(1, 3, *SIZE), photo(*SIZE)))
-    return loss.start(Run(SIZE, tuning, dino=default_dino(prior)), torch.Generator())(*views)
+    return loss.start(
+        Run(SIZE, tuning, dino=ModelStore.beside(prior).get(DINO)), torch.Generator()
+    )(*views)
 
 
 def test_every_term_is_active_by_default(usual):

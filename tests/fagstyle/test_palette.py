@@ -2,8 +2,8 @@ import pytest
 from support.pictures import difference, photo
 
 from geodesic_style.backbones.clip import MODELS, load_clip
-from geodesic_style.fagstyle.palette import grade_for
-from geodesic_style.imaging.colour import split
+from geodesic_style.fagstyle.prompt_grade import grade_for
+from geodesic_style.imaging.colour.spaces import split
 
 WARM = photo(name="coffee")
 

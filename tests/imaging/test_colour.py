@@ -2,7 +2,7 @@ import torch
 from support.pictures import noise
 
 from geodesic_style.imaging.channels import to_rgb
-from geodesic_style.imaging.colour import Grade, fit_gamut, join, split
+from geodesic_style.imaging.colour.spaces import Grade, fit_gamut, join, split
 from geodesic_style.imaging.filters import blur, guided_blur
 
 PICTURE = noise(1, 3, 9, 11)

@@ -10,7 +10,7 @@ from support.files import in_space, profile, write_png16
 from support.pictures import difference, flat, noise, photo
 
 from geodesic_style.imaging.files import read_picture, to_pil, write_picture
-from geodesic_style.imaging.stills.reading import read_stored
+from geodesic_style.imaging.files.reading import read_stored
 from geodesic_style.runtime.errors import InputError
 
 IMAGE, PAINTED = to_pil(photo(48, 64)), photo(48, 64, "van-gogh-road")
@@ -20,7 +20,7 @@ ARTIST, COPYRIGHT, DPI = 315, 33432, (300, 300)
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("geodesic_style.imaging.stills.stored.STRIP", 1000)
+    monkeypatch.setattr("geodesic_style.imaging.files.stored.STRIP", 1000)
 
 
 @pytest.mark.parametrize("source", ["in.jpg", "in.png", "in.tif"])

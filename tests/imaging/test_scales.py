@@ -4,8 +4,8 @@ from itertools import pairwise
 import torch
 from support.pictures import noise, photo
 
-from geodesic_style.imaging.scales import coarse_to_fine, scales
 from geodesic_style.imaging.sizes import mean_side
+from geodesic_style.pipeline.multiscale import coarse_to_fine, scales
 
 LIKENESS = torch.full((1, 1, 1, 1), 0.5)
 

@@ -12,11 +12,11 @@ from support.golden import in_float32
 from support.pictures import difference, painting, photo
 
 from geodesic_style.cli import main
-from geodesic_style.imaging.colour import fit_gamut
+from geodesic_style.imaging.colour.spaces import fit_gamut
+from geodesic_style.imaging.colour.transfer import tone_quantiles
 from geodesic_style.imaging.files import read_picture, write_picture
-from geodesic_style.imaging.references import Reference, in_colours_of
-from geodesic_style.scin_transfer.normalisation import Statistics
-from geodesic_style.scin_transfer.toning import tones
+from geodesic_style.imaging.references import Reference, limit_chroma
+from geodesic_style.scin_transfer.network.normalisation import Statistics
 from geodesic_style.scin_transfer.weights import load_scin
 
 
@@ -34,8 +34,8 @@ def test_a_checkpoint_paints_what_it_did(vgg, name):
     (picture, visible), content = style.sample(0, 512), photo(128, 128)
     code = network.encode_style(vgg, picture, visible)
     result = network(*network.read_content(vgg, content), code, Statistics()).clamp(0, 1)
-    result = in_colours_of(
-        fit_gamut(network.toned(result, None, tones(picture, visible))), [style], 0
+    result = limit_chroma(
+        fit_gamut(network.match_tones(result, None, tone_quantiles(picture, visible))), [style], 0
     )
     assert difference(result, read_picture(RELEASED / f"{name}.png")) < 0.4 / 255
 
@@ -61,7 +61,7 @@ def test_a_stopped_training_run_goes_on_as_it_would_have():
 @pytest.mark.parametrize("short", [True, pytest.param(False, marks=pytest.mark.full)])
 def test_the_manuals_python_example_runs(short, monkeypatch):
     if short:  # the same calls, on a small picture and with few steps
-        monkeypatch.setattr("geodesic_style.imaging.scales.STROKE_SIDE", 64)
+        monkeypatch.setattr("geodesic_style.pipeline.multiscale.STROKE_SIDE", 64)
         monkeypatch.setattr(
             "geodesic_style.fagstyle.sampling.Sampling.__init__.__defaults__", (1, 0, 2, "auto", 64)
         )

@@ -5,15 +5,15 @@ import torch
 from support.pictures import difference, noise, painting, photo
 from support.styles import style_left
 
-from geodesic_style.backbones.statistics import Moments, tokens
-from geodesic_style.backbones.texture import blended
+from geodesic_style.backbones.texture import blend_textures
 from geodesic_style.backbones.weights import ASSETS
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
+from geodesic_style.imaging.statistics import Moments, tokens
 from geodesic_style.runtime.errors import InputError, WeightsError
-from geodesic_style.scin_transfer.config import PRESETS
-from geodesic_style.scin_transfer.network import PARTS
-from geodesic_style.scin_transfer.normalisation import Statistics, covariance_root
+from geodesic_style.scin_transfer.network.config import PRESETS
+from geodesic_style.scin_transfer.network.normalisation import Statistics, covariance_root
+from geodesic_style.scin_transfer.network.scin import PARTS
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.scin_transfer.weights import STARTER, as_checkpoint, load_scin, new_scin
 
@@ -33,7 +33,7 @@ def test_the_covariance_root_squares_to_the_covariance():
 
 def test_blended_moments_are_those_of_the_parts_together():
     parts = noise(1, 30, 4), 3 * noise(1, 90, 4, seed=1)
-    (ours,) = blended([[Moments.of(part)] for part in parts], [1, 3])
+    (ours,) = blend_textures([[Moments.of(part)] for part in parts], [1, 3])
     torch.testing.assert_close(vars(ours), vars(Moments.of(torch.cat(parts, dim=1))))
 
 

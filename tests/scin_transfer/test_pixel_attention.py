@@ -4,10 +4,10 @@ import pytest
 import torch
 from support.pictures import noise
 
-from geodesic_style.scin_transfer.code import Memory
-from geodesic_style.scin_transfer.config import PRESETS
-from geodesic_style.scin_transfer.normalisation import Statistics
-from geodesic_style.scin_transfer.pixel_attention import PixelAttention
+from geodesic_style.scin_transfer.network.code import Memory
+from geodesic_style.scin_transfer.network.config import PRESETS
+from geodesic_style.scin_transfer.network.normalisation import Statistics
+from geodesic_style.scin_transfer.starter.pixel_attention import PixelAttention
 
 RED, BLUE = torch.tensor([0.9, 0.1, 0.1]), torch.tensor([0.1, 0.1, 0.9])
 RAMP = torch.lerp(RED[:, None, None], BLUE[:, None, None], torch.linspace(0, 1, 64))

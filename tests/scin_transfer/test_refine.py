@@ -8,12 +8,12 @@ from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
-from geodesic_style.scin_transfer.descent import descend
 from geodesic_style.scin_transfer.losses import content_loss
-from geodesic_style.scin_transfer.objective import Goal, Objective
 from geodesic_style.scin_transfer.refine import refiner
+from geodesic_style.scin_transfer.refine.objective import LossTargets, Objective
+from geodesic_style.scin_transfer.refine.optimise import optimise_pyramid
+from geodesic_style.scin_transfer.refine.target import target_of
 from geodesic_style.scin_transfer.stylize import stylizer
-from geodesic_style.scin_transfer.target import target_of
 
 PHOTO = photo(128, 128)
 STYLE = [Reference(painting(), scale=0.25)]
@@ -56,10 +56,12 @@ def test_the_original_may_have_another_size_but_not_another_shape(vgg, draft):
 def test_tiles_share_their_statistics(vgg):
     """With statistics of its own, the dark half would be pulled to the same mean as the light."""
     picture = torch.cat([PHOTO * 0.3, 0.7 + PHOTO * 0.3], dim=3)
-    goal = Goal(target_of(vgg, None, STYLE, 0, 512, True, 3), (128, 256))
+    goal = LossTargets(target_of(vgg, None, STYLE, 0, 512, True, 3), (128, 256))
     whole, tiled = (
         list(
-            descend(picture, Objective(vgg, goal, tile, torch.Generator()), lambda x, _: x, 6, 0.02)
+            optimise_pyramid(
+                picture, Objective(vgg, goal, tile, torch.Generator()), lambda x, _: x, 6, 0.02
+            )
         )[-1]
         for tile in (256, 128)
     )

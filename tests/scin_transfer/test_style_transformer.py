@@ -2,8 +2,8 @@ import torch
 from support.pictures import noise
 
 from geodesic_style.runtime.seeds import borrowed_global_stream
-from geodesic_style.scin_transfer.config import PRESETS
-from geodesic_style.scin_transfer.style_transformer import StyleTransformer
+from geodesic_style.scin_transfer.network.config import PRESETS
+from geodesic_style.scin_transfer.network.style_transformer import StyleTransformer
 
 
 @torch.no_grad()

@@ -4,8 +4,8 @@ from support.pictures import noise
 
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.filters import blur
-from geodesic_style.imaging.pipeline import Pipeline
-from geodesic_style.imaging.takes import Layer, Stage
+from geodesic_style.pipeline.core import Pipeline
+from geodesic_style.pipeline.frame import Layer, Stage
 
 
 def invert(frame, *_):

@@ -10,11 +10,11 @@ from support.clips import encode, frames_of, sound_of, times_of
 from support.painters import invert, pipeline
 from support.pictures import difference, flat, pan, photo
 
+from geodesic_style.batch.clips import paint_clip
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.files import to_pil
-from geodesic_style.imaging.pipeline import Pipeline
-from geodesic_style.imaging.video.clips import paint_clip
 from geodesic_style.imaging.video.reading import open_clip
+from geodesic_style.pipeline.core import Pipeline
 from geodesic_style.runtime.errors import InputError
 
 CLIP = pan(photo(64, 154), 30, 2, 0)

@@ -2,7 +2,7 @@ import pytest
 import torch
 from support.pictures import photo
 
-from geodesic_style.imaging.video.motion import optical_flow, warp
+from geodesic_style.pipeline.video.flow import optical_flow, warp
 
 
 @pytest.mark.parametrize("offset", [(0, 0), (3, 0), (-1.5, 2.25), (11, -7)], ids=str)

@@ -9,8 +9,7 @@ from support.pictures import difference, flat, flicker, left_half, pan, photo
 
 from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
-from geodesic_style.imaging.lazy import Lazy
-from geodesic_style.imaging.pipeline import results
+from geodesic_style.pipeline.core import Lazy, paint_frames
 from geodesic_style.runtime.errors import InputError
 
 SCENE = photo(96, 150)
@@ -156,7 +155,7 @@ def test_shots_that_are_shared_out_come_out_the_same():
     clip = torch.cat([PAN[:4], flat([0, 0, 0], 96, 128), pan(photo(96, 134, "cat"), 4, 2)])
     paint = pipeline(brush, frames="sequence")
     takes = Lazy(range(9), lambda number: paint.take(clip[number : number + 1], number))
-    halves = [dict(results(takes, share=slice(rank, None, 2))) for rank in (0, 1)]
+    halves = [dict(paint_frames(takes, share=slice(rank, None, 2))) for rank in (0, 1)]
     assert [sorted(half) for half in halves] == [[0, 1, 2, 3, 4], [5, 6, 7, 8]]
     assert torch.equal(torch.cat([(halves[0] | halves[1])[i] for i in range(9)]), paint(clip))
 

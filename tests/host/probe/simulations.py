@@ -31,7 +31,7 @@ def ours(name):
 
 def patch_of(decoder, prior, start=0.0, end=1.0):
     steering = SimpleNamespace(prior=prior, guidance=SimpleNamespace(models=[]))
-    return ours("nodes.checkpoints")._Patch(steering, decoder, start, end)
+    return ours("nodes.model_patch")._Patch(steering, decoder, start, end)
 
 
 class Block(nn.Module):

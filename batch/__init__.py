@@ -1,0 +1,1 @@
+"""The batch engine paints files for the command and for Python."""

@@ -1,0 +1,68 @@
+"""Statistics of feature maps, which say what a picture is made of and not where."""
+
+from dataclasses import dataclass
+
+import torch
+from einops import rearrange
+from torch import Tensor
+
+from ..runtime.devices import to_device
+from .sizes import resize, size_of
+
+
+def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
+    """[B, C, H, W] -> [B, N, C]. With `visible` [1, 1, h, w], each place is kept by that chance."""
+    rows = rearrange(features, "b c h w -> b (h w) c")
+    if visible is None:
+        return rows
+    share = resize(visible.cpu(), size_of(features), "bilinear").flatten()
+    (kept,) = (share >= (1 - _scattered(len(share))) * share.max()).nonzero(as_tuple=True)
+    return rows.index_select(1, to_device(kept, rows))
+
+
+def spread_sample(rows: Tensor, most: int, phase: float = 0) -> Tensor:
+    """At most `most` of [B, N, C], from all over. Another `phase` picks others."""
+    count = rows.shape[1]
+    return (
+        rows
+        if count <= most
+        else rows[:, to_device(((_scattered(most) + phase) % 1 * count).long(), rows)]
+    )
+
+
+def _scattered(count: int) -> Tensor:
+    """Evenly in [0, 1). Steps of the golden ratio cannot fall in line with a pattern."""
+    return torch.arange(count, dtype=torch.float64) * 0.6180339887498949 % 1
+
+
+def mean_and_deviation(rows: Tensor, floor: float) -> tuple[Tensor, Tensor]:
+    """[B, N, C] -> two of [B, 1, C] in float32. No deviation is under `floor`."""
+    mean = rows.mean(1, keepdim=True, dtype=torch.float32)
+    variance = (rows - mean.to(rows.dtype)).square().mean(1, keepdim=True, dtype=torch.float32)
+    return mean, (variance + floor**2).sqrt()
+
+
+def standardise(rows: Tensor, floor: float) -> Tensor:
+    mean, deviation = mean_and_deviation(rows, floor)
+    return (rows - mean.to(rows.dtype)) / deviation.to(rows.dtype)
+
+
+@dataclass(frozen=True)
+class Moments:
+    mean: Tensor  # [B, C]
+    covariance: Tensor  # [B, C, C]
+
+    @staticmethod
+    def of(rows: Tensor) -> "Moments":
+        """Of [B, N, C]. The product is taken in the precision of `rows`, and kept in float32."""
+        mean = rows.mean(1, dtype=torch.float32)
+        centred = rows - mean[:, None].to(rows.dtype)
+        with torch.autocast(rows.device.type, enabled=False):
+            return Moments(mean, (centred.mT @ centred).float() / rows.shape[1])
+
+    @property
+    def deviation(self) -> Tensor:
+        return (self.covariance.diagonal(dim1=1, dim2=2) + 1e-5).sqrt()
+
+    def __getitem__(self, index: Tensor) -> "Moments":
+        return Moments(self.mean[index], self.covariance[index])

@@ -1,0 +1,1 @@
+"""The pipeline does everything around a method once, for all methods."""

@@ -1,0 +1,177 @@
+"""Painting one picture: its device, regions, likeness, kept colours, mask and alpha."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import NamedTuple, Protocol
+
+import torch
+from torch import Tensor, nn
+
+from ..backbones.dino import DinoFeatures
+from ..imaging.channels import to_rgb
+from ..imaging.colour.spaces import keep_chroma
+from ..imaging.controls import MIN_STROKE, Controls
+from ..imaging.sizes import Size, mean_side, resize, size_of
+from ..imaging.tiles import to_model_device
+from ..runtime.devices import to_device
+from ..runtime.errors import NonFiniteError
+from ..runtime.gradients import differentiable
+from ..runtime.memory import with_tile_that_fits
+from ..runtime.progress import Progress, part_of
+from .guides import likeness_map
+from .seamless import fold_margins, pad_circular
+
+
+class Warped(NamedTuple):
+    picture: Tensor  # an earlier result, moved to where things are now
+    confidence: Tensor  # [1, 1, H, W]: 0 where something new has come into view
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What a method is given. The pictures are RGB [1, 3, H, W] in 0..1, on one device."""
+
+    picture: Tensor
+    original: Tensor  # the photo, where `picture` is a draft; else `picture`
+    area: Tensor | None  # where the result will show; on the CPU, since it chooses samples
+    likeness: Tensor  # [1, 1, h, w]; 1 keeps the photo
+    subject: DinoFeatures | None  # of the photo, if anything asked for it
+    previous: Warped | None  # on the CPU, since it decides the number of steps
+    index: int
+    controls: Controls
+
+    @property
+    def newness(self) -> float:
+        """From 0, if all of the picture is carried from an earlier one, to 1."""
+        return 1 if self.previous is None else 1 - float(self.previous.confidence.mean())
+
+
+class Method(Protocol):
+    @property
+    def models(self) -> Sequence[nn.Module]: ...
+
+    def working_memory(self, size: Size, controls: Controls) -> int:
+        """The bytes that a picture of `size` takes on the device, beside the weights."""
+
+    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
+        """The whole frame, painted in tiles of no more than the given side."""
+
+
+class Layer(NamedTuple):
+    method: Method
+    region: Tensor | None = None
+    weight: float = 1.0
+
+
+class Stage(NamedTuple):
+    """Layers that divide a picture between them."""
+
+    layers: Sequence[Layer]
+    cost: int = 1  # in passes of SCIN
+
+
+@dataclass(frozen=True, eq=False)
+class FrameInputs:
+    """One picture, and all that decides its result. Its maps are of its size, on the CPU."""
+
+    picture: Tensor  # [1, 3 or 4, H, W]
+    original: Tensor | None  # RGB, if `picture` is a draft
+    parts: Sequence[Sequence[Tensor]]  # of each stage, each layer's share
+    mask: Tensor  # how much of the paint shows
+    marked: Tensor | None  # for full likeness
+    index: int
+    stages: Sequence[Stage]
+    controls: Controls
+    models: Sequence[nn.Module]
+    reader: nn.Module | None
+    own_style: bool  # whether other frames have another
+
+    @cached_property
+    def photo(self) -> Tensor:
+        return to_rgb(self.picture) if self.original is None else self.original
+
+    @staticmethod
+    def map_tensors(takes: Sequence["FrameInputs"], make: Callable[..., Tensor]) -> "FrameInputs":
+        """The first of `takes`, with each picture and map `make(*theirs)`."""
+        first = takes[0]
+        return replace(
+            first,
+            picture=make(*(take.picture for take in takes)),
+            original=None if first.original is None else make(*(t.original for t in takes)),
+            parts=[
+                list(map(make, *stage)) for stage in zip(*(t.parts for t in takes), strict=True)
+            ],
+            mask=make(*(take.mask for take in takes)),
+            marked=None if first.marked is None else make(*(take.marked for take in takes)),
+        )
+
+    def painted(self, progress: Progress, previous: Warped | None = None) -> Tensor:
+        """RGB, with paint also where the mask will hide it."""
+        if self.controls.seamless:
+            size, wider = size_of(self.picture), FrameInputs.map_tensors([self], pad_circular)
+            strokes = self.controls.stroke_size * mean_side(size) / mean_side(size_of(wider.mask))
+            controls = replace(self.controls, seamless=False, stroke_size=max(MIN_STROKE, strokes))
+            previous = previous and Warped(*map(pad_circular, previous))
+            return fold_margins(replace(wider, controls=controls).painted(progress, previous), size)
+        with differentiable(*self.models):
+            painted = with_tile_that_fits(partial(self._painted, progress, previous))
+        if not painted.isfinite().all():
+            raise NonFiniteError(
+                "the result holds NaN: a model's weights are unfit, or overflow on this device"
+            )
+        return painted
+
+    def finished(self, painted: Tensor) -> Tensor:
+        """The picture under `painted`. Its alpha is kept, and so is every pixel of a black mask."""
+        rgb = torch.lerp(self.picture[:, :3], painted, self.mask)
+        return torch.cat([rgb, self.picture[:, 3:]], dim=1)
+
+    def _painted(self, progress: Progress, previous: Warped | None, tile: int) -> Tensor:
+        """One upload, all stages, one download."""
+        shown = self.mask * (self.picture[:, 3:] > 0) if self.picture.shape[1] == 4 else self.mask
+        canvas = to_rgb(to_model_device(self.picture, self.models, tile))
+        if not shown.any():
+            return canvas.cpu()
+        photo = canvas if self.original is None else self.original.to(canvas, copy=True)
+        (likeness, subject), progress = self._survey(photo), self._masked(progress, canvas)
+        for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
+            mixed, total, show = canvas, torch.zeros(()), self._part(progress, number)
+            for place, (layer, part) in enumerate(zip(stage.layers, parts, strict=True)):
+                if not (share := part * shown).any():
+                    continue
+                area = None if share.min() == 1 else share
+                frame = Frame(
+                    canvas, photo, area, likeness, subject, previous, self.index, self.controls
+                )
+                painted = layer.method(frame, tile, part_of(show, place, len(parts)))
+                painted = keep_chroma(painted, photo, self.controls.keep_colours).clamp(0, 1)
+                if len(parts) > 1:
+                    total = total + part + 1e-9
+                    painted = torch.lerp(mixed, painted, to_device((part + 1e-9) / total, canvas))
+                mixed = painted
+            canvas = mixed
+        return canvas.cpu()
+
+    def _survey(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:
+        subject = self.reader(photo).attenuate_large_faces() if self.reader else None
+        marked = None if self.marked is None else to_device(self.marked, photo)
+        faces = subject.faces if subject and self.controls.faces else None
+        return likeness_map(photo, self.controls.likeness, faces, marked), subject
+
+    def _masked(self, progress: Progress, picture: Tensor) -> Progress:
+        """With previews that show `picture` where the result will."""
+        if self.mask.min() == 1:
+            return progress
+        both = torch.cat([picture, to_device(self.mask, picture)], dim=1)
+
+        def show(done: int, total: int, preview: Tensor) -> None:
+            small = resize(both, size_of(preview), "bilinear").to(preview)
+            progress(done, total, torch.lerp(small[:, :3], preview, small[:, 3:]))
+
+        return show
+
+    def _part(self, progress: Progress, number: int) -> Progress:
+        least = min(stage.cost for stage in self.stages)
+        costs = [stage.cost // least for stage in self.stages]
+        return part_of(progress, sum(costs[:number]), sum(costs), costs[number])

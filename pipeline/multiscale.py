@@ -1,0 +1,61 @@
+"""Coarse to fine: large shapes are painted small, and each doubling adds finer strokes."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from torch import Tensor
+
+from ..imaging.colour.spaces import fit_gamut
+from ..imaging.filters import blur
+from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of, with_mean_side
+from ..imaging.tiles import in_strips
+from ..runtime.memory import TILES
+from .guides import preserve_weight
+
+STRETCH = 1.5  # up to this much larger, a picture is painted at its own size in one go
+DETAIL = 2.0  # pixels; a finer scale redraws only what a blur this wide would remove
+
+
+def scales(size: Size, stroke_size: float) -> list[Size]:
+    """The sizes to paint a picture of `size` at, rising."""
+    least, side = STROKE_SIDE / stroke_size, mean_side(size)
+    if side < least:
+        return [with_mean_side(size, least)]
+    halvings = max(0, math.ceil(math.log2(side / (STRETCH * least))))
+    return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
+
+
+def most_pixels(size: Size, stroke_size: float) -> int:
+    """The most pixels that are worked on at once."""
+    return min(math.prod(scales(size, stroke_size)[-1]), TILES[0] ** 2)
+
+
+def rising(first: Size, last: Size) -> list[Size]:
+    """From `first` to `last` in equal ratios of up to about 2; only `first` if they are close."""
+    steps = math.ceil(math.log2(mean_side(last) / mean_side(first)) - 0.2)
+    height, width = (
+        [round(a * (b / a) ** (step / steps)) for step in range(1, steps + 1)]
+        for a, b in zip(first, last, strict=True)
+    )
+    return [first, *zip(height, width, strict=True)]
+
+
+def coarse_to_fine(
+    picture: Tensor, sizes: Sequence[Size], paint: Callable[[int, Tensor], Tensor], likeness: Tensor
+) -> Tensor:
+    """`paint` is given the number of the scale, and the picture so far at that size.
+
+    Only the change is ever resampled, so the picture keeps its place and its own fine detail.
+    """
+
+    def source(size: Size) -> Tensor:  # made when needed, since a print's takes 300 MB
+        return resize(picture, size).clamp(0, 1)
+
+    start = source(sizes[0])
+    change = paint(0, start) - start
+    for scale, size in enumerate(sizes[1:], 1):
+        start = (source(size) + resize(change, size)).clamp(0, 1)
+        change = (paint(scale, start) - start).mul_(1 - preserve_weight(likeness, start) ** 2)
+        change -= in_strips(lambda x: blur(x, DETAIL), change, math.ceil(3 * DETAIL))
+        change += start - source(size)
+    return in_strips(fit_gamut, picture + resize(change, size_of(picture)))

@@ -1,0 +1,1 @@
+"""Video is painted at keyframes, and optical flow carries the paint between them."""

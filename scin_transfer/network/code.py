@@ -1,0 +1,40 @@
+"""An encoded style: all that the network needs of a reference, for any number of pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The patches of one reference, as cross-attention reads them."""
+
+    weight: float
+    keys: Sequence[Tensor]  # [B, N, D], for the content's relu4_1 and relu5_1, then for pixels
+    values: Sequence[Tensor]
+
+
+@dataclass(frozen=True)
+class StyleCode:
+    memories: Sequence[Memory]
+    affine: dict[str, Tensor]
+    """Gains and offsets by name. The network is linear in each, so mixing styles averages them."""
+
+    def __getitem__(self, index: Tensor) -> "StyleCode":
+        memories = [
+            Memory(m.weight, [k[index] for k in m.keys], [v[index] for v in m.values])
+            for m in self.memories
+        ]
+        return StyleCode(memories, {name: value[index] for name, value in self.affine.items()})
+
+
+def mix_codes(codes: Sequence[StyleCode], weights: Sequence[float]) -> StyleCode:
+    """The weighted mean. The weights sum to 1; a negative one leads away from its style."""
+    pairs = list(zip(weights, codes, strict=True))
+    memories = [Memory(w * m.weight, m.keys, m.values) for w, code in pairs for m in code.memories]
+    affine = {
+        name: sum((w * code.affine[name] for w, code in pairs), start=0 * like)
+        for name, like in codes[0].affine.items()
+    }
+    return StyleCode(memories, affine)

@@ -1,0 +1,65 @@
+"""Instance normalisation whose statistics can be shared between the tiles of a picture."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+from einops import rearrange
+from torch import Tensor
+
+from ...imaging.statistics import mean_and_deviation, tokens
+
+PLENTY = 30_000  # positions; of more than this, every third is enough to measure
+T = TypeVar("T")
+
+
+class Statistics:
+    """Each named statistic is measured when it is first asked for, and kept.
+
+    So a pass over a sample of a picture fixes them for all of its tiles.
+    """
+
+    def __init__(self, visible: Tensor | None = None) -> None:
+        self.visible = visible
+        self._known: dict[str, object] = {}
+
+    def measure(self, name: str, features: Tensor, statistic: Callable[[Tensor], T]) -> T:
+        if name not in self._known:
+            self._known[name] = statistic(tokens(features, self.visible))
+        return self._known[name]  # type: ignore[return-value]
+
+    def normalise(
+        self, name: str, features: Tensor, floor: float, gain: Tensor, offset: Tensor | float = 0
+    ) -> Tensor:
+        """`scin` by the named statistics, in which no deviation is under `floor`."""
+
+        def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
+            return mean_and_deviation(rows[:, ::3] if rows.shape[1] > PLENTY else rows, floor)
+
+        return scin(tokens(features), *self.measure(name, features, moments), gain, offset)
+
+
+def scin(
+    rows: Tensor, mean: Tensor, deviation: Tensor, gamma: Tensor, beta: Tensor | float
+) -> Tensor:
+    """Eq. 8: IN(rows) @ gamma + beta, for rows [B, N, C]. The paper's gamma is a diagonal one.
+
+    The statistics are folded into the small operands, so the rows are passed over once.
+    """
+    gain = (gamma / deviation.mT).expand(len(rows), -1, -1)
+    return torch.baddbmm(beta - (mean.mT * gain).sum(1, keepdim=True), rows, gain)
+
+
+def as_map(rows: Tensor, like: Tensor) -> Tensor:
+    return rearrange(rows, "b (h w) c -> b c h w", h=like.shape[2])
+
+
+def covariance_root(covariance: Tensor, steps: int = 6) -> Tensor:
+    """Newton-Schulz steps towards the root of [B, C, C]. So few leave out the faintest axes."""
+    size = torch.linalg.matrix_norm(covariance, keepdim=True) + 1e-4
+    eye = torch.eye(covariance.shape[-1], device=covariance.device)
+    root, inverse = covariance / size, eye
+    for _ in range(steps):
+        step = 1.5 * eye - 0.5 * inverse @ root
+        root, inverse = root @ step, step @ inverse
+    return root * size.sqrt()

@@ -1,0 +1,1 @@
+"""Our steps after SCIN's forward pass, which the paper does not have."""

@@ -1,0 +1,114 @@
+"""Nearest patches of the painting: they hold its own marks, which statistics only describe."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from einops import rearrange
+from torch import Tensor
+
+from ...imaging.colour.spaces import split
+from ...imaging.sizes import size_of
+from ...imaging.statistics import spread_sample, tokens
+from ...imaging.tiles import Sample, boxes, stitch
+from ...runtime.devices import on_cpu_if_mps, to_device
+
+SIDE, STRIDE, SIGMA = 8, 4, 2.0  # px, of a patch of pixels and of the weight of its votes
+MAX_PIXEL_PATCHES, AXES = 16_384, 23
+TONE, HUE = 0.4, 0.6  # how much a patch's mean and its chroma count in the search, beside its marks
+OWN_TONE = 0.5  # the share of its mean that a patch keeps
+
+
+def nearest(queries: Tensor, keys: Tensor) -> Tensor:
+    """For each of `queries` [N, D], the index of the key with the largest product."""
+    at_once = max(1, (2**20 if queries.is_cpu else 2**26) // len(keys))  # a CPU's stay in its cache
+    return torch.cat([_argmax(part @ keys.T) for part in queries.split(at_once)])
+
+
+def _argmax(scores: Tensor, run: int = 64) -> Tensor:
+    """On a CPU `amax` is vectorised and `argmax` is not, so that searches only the best run."""
+    if scores.shape[1] % run:
+        return scores.argmax(1)
+    runs = scores.unflatten(1, (run, -1))
+    column = runs.amax(1).argmax(1)
+    return (
+        runs.take_along_dim(column[:, None, None], 2).flatten(1).argmax(1) * runs.shape[2] + column
+    )
+
+
+def patch_loss(ours: Tensor, theirs: Tensor, channels: int, back: float) -> Tensor:
+    """The cosine distance from rows of VGG features to their nearest, and `back` times the reverse.
+
+    Columns after the first `channels` only steer the choice. Alone, the first direction would
+    choose flat patches and lose hatching; too much of the second copies whole objects.
+    """
+    mean = theirs[:, :channels].mean(0)
+    a, b = (F.normalize(x[:, :channels] - mean, dim=1, eps=1e-2) for x in (ours, theirs))
+    q, k = (
+        torch.cat([x.detach(), y[:, channels:].detach()], 1) for x, y in ((a, ours), (b, theirs))
+    )
+    loss = 1 - (a * b[nearest(q, k)]).sum(1).mean()
+    return loss + back * (1 - (b * a[nearest(k, q)]).sum(1).mean())
+
+
+class PatchBank(NamedTuple):
+    """Patches of a painting's pixels, ready to be searched."""
+
+    pixels: Tensor  # [M, 3, SIDE²]
+    axes: Tensor  # [3 SIDE², AXES]: the principal ones of their `_descriptors`
+    keys: Tensor  # [M, AXES + 1]
+
+
+def _patches(picture: Tensor, stride: int) -> Tensor:
+    """[1, 3, H, W] -> [1, 3 SIDE², h, w]."""
+    squares = picture.unfold(2, SIDE, stride).unfold(3, SIDE, stride)
+    return rearrange(squares, "b c h w y x -> b (c y x) h w")
+
+
+def _descriptors(patches: Tensor) -> Tensor:
+    lightness, chroma = split(patches[..., None])
+    planes = torch.cat([lightness, HUE * chroma], dim=1)[..., 0]
+    return (planes - (1 - TONE) * planes.mean(2, keepdim=True)).flatten(1)
+
+
+def build_patch_bank(samples: Sequence[Sample], weights: Sequence[float]) -> PatchBank:
+    parts = []
+    for (picture, visible), weight in zip(samples, weights, strict=True):
+        stride = 1 + 2 * (math.prod(size_of(picture)) > 200**2)
+        rows = tokens(_patches(picture, stride), visible)
+        count = 64 * max(1, min(round(weight * MAX_PIXEL_PATCHES), rows.shape[1]) // 64)
+        parts.append(spread_sample(rows, count)[0].unflatten(1, (3, -1)))
+    traits = _descriptors(pixels := torch.cat(parts))
+    axes = torch.linalg.eigh((traits.T @ traits).cpu()).eigenvectors[:, -AXES:].to(traits)
+    keys = traits @ axes
+    return PatchBank(
+        pixels, axes, torch.cat([keys, -keys.square().sum(1, keepdim=True) / 2], dim=1)
+    )
+
+
+def patch_vote(picture: Tensor, pigments: PatchBank, shift: Sequence[int], tile: int) -> Tensor:
+    """`picture` made of its nearest patches of the painting, and so with no other grain.
+
+    `shift` moves the grid of patches, by up to `STRIDE`.
+    """
+    pixels, axes, keys = pigments
+    bell = (-((torch.arange(SIDE) - (SIDE - 1) / 2) ** 2) / (2 * SIGMA**2)).softmax(0)
+    bell = to_device(torch.outer(bell, bell).flatten(), pixels)
+
+    def part(piece: Tensor) -> Tensor:
+        (height, width), (top, left) = size_of(piece), (SIDE // 2 + each for each in shift)
+        padded = F.pad(piece.to(pixels), (left, SIDE, top, SIDE), "replicate")
+        own = tokens(_patches(padded, STRIDE))[0].unflatten(1, (3, -1))
+        found = pixels[nearest(F.pad(_descriptors(own) @ axes, (0, 1), value=1), keys)]
+        found = found + OWN_TONE * ((own - found) @ bell)[..., None]
+        votes = F.pad(found, (0, 0, 0, 1), value=1) * bell
+        votes = on_cpu_if_mps(
+            lambda x: F.fold(x, size_of(padded), SIDE, stride=STRIDE), votes.flatten(1).T[None]
+        )
+        votes = votes[..., top : top + height, left : left + width]
+        return (votes[:, :3] / votes[:, 3:]).to(piece)
+
+    tiles = boxes(size_of(picture), tile, SIDE)
+    return stitch(tiles, (part(picture[box]) for box in tiles))
