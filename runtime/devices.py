@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .errors import InputError
 
@@ -28,6 +28,10 @@ def choose_device(name: str | None = None) -> torch.device:
         cause = str(error).partition("\n")[0][:300]
         raise InputError(f"device {name!r} cannot be used: {cause}") from error
     return probe.device
+
+
+def device_of(model: nn.Module) -> torch.device:
+    return next(model.parameters()).device
 
 
 def to_device(values: Tensor | Sequence[float], like: Tensor) -> Tensor:
