@@ -1,11 +1,12 @@
-"""FAGStyle's ablation. A variant that changes a picture more always scores higher, so each is
-run at the strength that keeps as much structure as the full method does."""
+"""The ablations of both methods."""
 
+import re
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..fagstyle.guidance import Guidance
 from ..fagstyle.losses.self_correlation import SelfCorrelationLoss
@@ -15,6 +16,24 @@ from .metrics import structure
 
 TOLERANCE, MAX_TRIES = 0.015, 4  # of the search for an equal SSIM
 POWER = 0.7  # 1 - SSIM grows about as this power of the strength
+SCIN_PARTS = {  # patterns for the names of each part's modules
+    "perception": "perception",
+    "attention": r"attention\.\d|pigments",
+    "scin": r"transformer\.heads\.\d",
+}
+
+
+@contextmanager
+def zero_outputs(network: nn.Module, pattern: str) -> Iterator[None]:
+    """Ablate the modules whose names match `pattern`, by forward hooks that zero their outputs.
+
+    A pipeline caches its encoded style, so make a new one inside the block.
+    """
+    with ExitStack() as hooks:
+        for name, module in network.named_modules():
+            if re.fullmatch(pattern, name):
+                hooks.enter_context(module.register_forward_hook(lambda _, __, output: 0 * output))
+        yield
 
 
 class Variant(NamedTuple):
@@ -45,7 +64,10 @@ VARIANTS = {  # the full method first, as it sets the SSIM
 def ablate(
     picture: Tensor, full: Guidance, paint: Callable[[Guidance, float], Tensor]
 ) -> Iterator[tuple[str, Tensor, float]]:
-    """Each variant's name, result and strength. `paint` takes a guidance and a strength."""
+    """Yield each FAGStyle variant's name, result and strength, as `paint(guidance, strength)`.
+
+    A larger change always scores higher, so the strength is searched for the full method's SSIM.
+    """
     wanted, strength = None, 1.0
     for name, variant in VARIANTS.items():
         tries = []

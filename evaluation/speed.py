@@ -21,7 +21,7 @@ from ..runtime.devices import mixed_precision
 from ..scin_transfer.refine import refiner
 from ..scin_transfer.weights import load_scin
 
-MIRROR = [(512, 256), (256, 256), (256, 256), (256, 128), (128, 128), (128, 64), (64, 64), (64, 3)]
+DECODER = [(512, 256), (256, 256), (256, 256), (256, 128), (128, 128), (128, 64), (64, 64), (64, 3)]
 MAX_FRAMES = 60
 
 
@@ -32,8 +32,8 @@ class Ratio(NamedTuple):
     yardstick_seconds: float
 
 
-def _shortest(device: torch.device, rounds: int, *works: Callable[[], object]) -> list[float]:
-    """The shortest time of each, taken in turns."""
+def _time_best(device: torch.device, rounds: int, *works: Callable[[], object]) -> list[float]:
+    """Time the `works` in turns, and return the shortest time of each."""
     times = torch.empty(rounds, len(works))
     for turn in range(rounds):
         for number, work in enumerate(works):
@@ -44,7 +44,7 @@ def _shortest(device: torch.device, rounds: int, *works: Callable[[], object]) -
     return times.amin(0).tolist()
 
 
-def _pair() -> tuple[Tensor, Tensor]:
+def _load_pair() -> tuple[Tensor, Tensor]:
     return example("astronaut"), resize(example("van-gogh-church"), (512, 512)).clamp(0, 1)
 
 
@@ -65,14 +65,14 @@ def time_surface(device: torch.device) -> Iterator[Ratio]:
     def batched() -> None:
         surface(points, weights).square().sum(0)[0].backward()
 
-    loop, ours = _shortest(device, 5, double_loop, batched)
-    yield Ratio("a double loop", loop, "the geodesic surface", ours)
+    loop, batch = _time_best(device, 5, double_loop, batched)
+    yield Ratio("a double loop", loop, "the geodesic surface", batch)
 
 
-def _adain(vgg: Vgg, photo: Tensor, painting: Tensor) -> Callable[[], None]:
-    """Two VGG passes to relu4_1 and a mirrored decoder, in the precision that SCIN gets."""
+def _build_adain(vgg: Vgg, photo: Tensor, painting: Tensor) -> Callable[[], None]:
+    """Build AdaIN, in SCIN's precision: two VGG passes to relu4_1 and a mirrored decoder."""
     decoder = nn.Sequential()
-    for inputs, outputs in MIRROR:
+    for inputs, outputs in DECODER:
         decoder.append(nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="reflect"))
         decoder.append(nn.ReLU(inplace=True))
         if inputs == 2 * outputs:
@@ -90,51 +90,48 @@ def _adain(vgg: Vgg, photo: Tensor, painting: Tensor) -> Callable[[], None]:
 
 
 def time_scin(device: torch.device) -> Iterator[Ratio]:
-    vgg, network, (photo, painting) = load_vgg().to(device), load_scin().to(device), _pair()
-    ready = from_painting(painting, model=network, vgg=vgg)
-    adain, whole, encoded = _shortest(
-        device,
-        3,
-        _adain(vgg, photo.to(device), painting.to(device)),
-        lambda: from_painting(painting, model=network, vgg=vgg)(photo),
-        lambda: ready(photo),
-    )
+    vgg, network, (photo, painting) = load_vgg().to(device), load_scin().to(device), _load_pair()
+    build = partial(from_painting, painting, model=network, vgg=vgg)
+    ready = build()
+    yardstick = _build_adain(vgg, photo.to(device), painting.to(device))
+    works = yardstick, lambda: build()(photo), lambda: ready(photo)
+    adain, whole, encoded = _time_best(device, 3, *works)
     yield Ratio("SCIN", whole, "AdaIN", adain)
     yield Ratio("SCIN, style encoded", encoded, "AdaIN", adain)
 
 
 def time_refinement(device: torch.device) -> Iterator[Ratio]:
-    vgg, (photo, painting) = load_vgg().to(device), _pair()
+    vgg, (photo, painting) = load_vgg().to(device), _load_pair()
     draft = from_painting(painting, vgg=vgg)(photo)
     leaf = photo.to(device).clone().requires_grad_()
-    (one,) = _shortest(device, 3, lambda: vgg.features(leaf).sum().backward())
+    (one,) = _time_best(device, 3, lambda: vgg.features(leaf).sum().backward())
     refine = refiner([Reference(painting)], vgg)
-    (ours,) = _shortest(device, 1, lambda: refine(draft, originals=photo))
-    yield Ratio("refinement", ours, "a VGG pass and its gradient", one)
+    (seconds,) = _time_best(device, 1, lambda: refine(draft, originals=photo))
+    yield Ratio("refinement", seconds, "a VGG pass and its gradient", one)
 
 
 def time_text(device: torch.device) -> Iterator[Ratio]:
     clip, vgg = load_clip().to(device), load_vgg().to(device)
     views = torch.rand(18, 3, SIDE, SIDE, device=device, requires_grad=True)
-    (one,) = _shortest(device, 3, lambda: clip.net.encode_image(views).sum().backward())
+    (one,) = _time_best(device, 3, lambda: clip.net.encode_image(views).sum().backward())
 
     def run(fast: bool) -> None:
         from_text("Mosaic", fast=fast, clip=clip, vgg=vgg)(example("astronaut"))
 
-    fast, default = _shortest(device, 1, lambda: run(True), lambda: run(False))
+    fast, default = _time_best(device, 1, lambda: run(True), lambda: run(False))
     yield Ratio("text", default, "25 CLIP passes of 18 views", 25 * one)
     yield Ratio("text, fast", fast, "25 CLIP passes of 18 views", 25 * one)
 
 
 def time_video(device: torch.device, footage: Path) -> Iterator[Ratio]:
-    clip, (_, painting) = open_clip(footage), _pair()
+    clip, (_, painting) = open_clip(footage), _load_pair()
     frames = torch.cat([clip.frame(n) for n in range(min(len(clip.times) - 1, MAX_FRAMES))])
     for name, paint in (
         ("refined", from_painting(painting, refine=True, device=device)),
         ("text", from_text("an oil painting with thick brush strokes", device=device)),
     ):
         works = partial(paint, frames[:1]), partial(paint.under(frames="sequence"), frames)
-        still, whole = _shortest(device, 1, *works)
+        still, whole = _time_best(device, 1, *works)
         yield Ratio(f"a frame of {name} video", whole / len(frames), "a still", still)
 
 

@@ -17,7 +17,7 @@ def project(features: Tensor) -> Tensor:
 
 
 def distance(a: Tensor, b: Tensor) -> Tensor:
-    """The angle between unit vectors. [..., D] -> [...].
+    """Measure the geodesic distance [...], the angle, between unit vectors [..., D].
 
     Unlike the arc cosine, this form is accurate and has finite gradients at 0 and at pi.
     """
@@ -50,7 +50,7 @@ def surface(preshapes: Tensor, weights: Tensor) -> Tensor:
 
 
 def dirichlet(rows: int, columns: int, concentration: float, random: torch.Generator) -> Tensor:
-    """Weight sets [rows, columns]. numpy draws them, as torch's sampler takes no generator."""
+    """Draw Dirichlet weights [rows, columns] with numpy, as torch's sampler takes no generator."""
     seed = int(torch.randint(2**62, (), generator=random))
     draws = np.random.default_rng(seed).dirichlet([concentration] * columns, rows)
     return torch.from_numpy(draws).float()

@@ -1,4 +1,4 @@
-"""The colours that a prompt calls for.
+"""A colour grade predicted from a prompt.
 
 Guidance moves a picture's overall colour slowly and unreliably. A linear map from CLIP's picture
 embeddings to colour statistics (`geodesic-style train palette`) also reads text embeddings, and
@@ -32,14 +32,14 @@ DARKEST, LIGHTEST = -0.65, 0.9  # logits of the mean lightness
 
 
 def statistics(picture: Tensor) -> Tensor:
-    """[1, 3, H, W] -> mean lightness, mean chroma (two numbers) and log rms chroma."""
+    """Measure the mean lightness, mean chroma (two numbers) and log rms chroma of [1, 3, H, W]."""
     lightness, chroma = (planes[0].flatten(1) for planes in split(picture))
     strength = (chroma.square().sum(0).mean().sqrt() + 0.02).log()
     return torch.cat([lightness.mean(1), chroma.mean(1), strength[None]])
 
 
 @cache
-def _palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
+def _load_palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
     path = ASSETS / f"palette-{clip_name}.safetensors"
     with reading(path, "a palette map", "It ships with Geodesic Style: install the pack again."):
         checkpoint = read_checkpoint(path, KIND)
@@ -49,33 +49,32 @@ def _palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
 
 
 def grade_for(clip: Clip, prompt: str, source: Tensor) -> Grade:
-    """The grade that takes `source`, in 0..1, to the prompt's palette."""
-    mapping, neutral = _palette_map(clip.name)
+    """Predict the grade that takes `source`, in 0..1, to the prompt's palette."""
+    mapping, neutral = _load_palette_map(clip.name)
     if F.cosine_similarity(neutral_embedding(clip).cpu(), neutral, dim=0) < 0.99:
         log.warning("The palette is left as it is: this CLIP is not OpenAI's %s", clip.name)
         return Grade()
     shift = TEXT_GAIN * (clip.embed_texts([prompt])[0].cpu() - neutral) @ mapping
-    return _grade(shift, statistics(source).cpu())
+    return _shift_to_grade(shift, statistics(source).cpu())
 
 
 def grade_towards(reference: Sample, source: Tensor) -> Grade:
-    """The grade that gives `source` the lightness, cast and colourfulness of `reference`."""
-    ours, theirs = _mean_and_spread(source, None), _mean_and_spread(*reference)
-    exposure = theirs[0].logit(0.05) - ours[0].logit(0.05)
-    saturation = min(float(theirs[3] / (ours[3] + 0.01)), MAX_SATURATION)
-    warm, green = (theirs[1:3] - saturation * ours[1:3]).tolist()
+    """Fit the grade that gives `source` the lightness, cast and colourfulness of `reference`."""
+    own, target = _measure_colours(source, None), _measure_colours(*reference)
+    exposure = target[0].logit(0.05) - own[0].logit(0.05)
+    saturation = min(float(target[3] / (own[3] + 0.01)), MAX_SATURATION)
+    warm, green = (target[1:3] - saturation * own[1:3]).tolist()
     return Grade(float(exposure), saturation, (warm, green))
 
 
-def _mean_and_spread(picture: Tensor, visible: Tensor | None) -> Tensor:
-    """Mean lightness, mean chroma (two numbers) and the spread of chroma."""
+def _measure_colours(picture: Tensor, visible: Tensor | None) -> Tensor:
+    """Measure the mean lightness, the mean chroma (two numbers) and the deviation of chroma."""
     colours = tokens(torch.cat(split(picture), dim=1), visible)[0]
-    return torch.cat(
-        [colours.mean(0), colours[:, 1:].var(0, correction=0).sum().sqrt()[None]]
-    ).cpu()
+    deviation = colours[:, 1:].var(0, correction=0).sum().sqrt()
+    return torch.cat([colours.mean(0), deviation[None]]).cpu()
 
 
-def _grade(shift: Tensor, own: Tensor) -> Grade:
+def _shift_to_grade(shift: Tensor, own: Tensor) -> Grade:
     """Turn a prompt's `shift` from the average picture into a grade of one with statistics `own`.
 
     Small shifts are noise and do nothing, so most styles keep the photo's colours.
@@ -90,14 +89,14 @@ def _grade(shift: Tensor, own: Tensor) -> Grade:
     warmer += AVERAGE_WARMTH
     cast = torch.tensor([warmer, greener - max(0, min(greener, -warmer))])
     # A monochrome style is tinted only on stronger evidence: sepia is, and ink is not.
-    doubt = 0.05 + 0.11 * (1 - min(colour, 1))
-    pull = min(max((math.hypot(warmer, greener) - doubt) / FULL_TINT, 0), 1)
-    saturation = colour * (1 - 0.45 * pull)
-    tint = pull * (FULL_TINT * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
-    return Grade(_exposure(lighter, float(own[0])), saturation, (float(tint[0]), float(tint[1])))
+    dead_zone = 0.05 + 0.11 * (1 - min(colour, 1))
+    amount = min(max((math.hypot(warmer, greener) - dead_zone) / FULL_TINT, 0), 1)
+    saturation = colour * (1 - 0.45 * amount)
+    tint = amount * (FULL_TINT * F.normalize(cast, dim=0) - 0.7 * saturation * own[1:3])
+    return Grade(_limit_exposure(lighter, float(own[0])), saturation, tuple(tint.tolist()))
 
 
-def _exposure(lighter: float, lightness: float) -> float:
-    """Follow the prompt, but take no picture further than to fairly dark or fairly light."""
+def _limit_exposure(lighter: float, lightness: float) -> float:
+    """Limit the exposure that a prompt asks for, so that it stops at `DARKEST` or `LIGHTEST`."""
     now = float(torch.tensor(lightness).logit(0.05))
     return min(max(2.2 * lighter, min(0, DARKEST - now)), max(0, LIGHTEST - now))

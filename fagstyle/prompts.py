@@ -1,4 +1,4 @@
-"""From words to directions in CLIP's space."""
+"""Checking prompts, and embedding them as directions in CLIP's space."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,10 +19,7 @@ HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a ba
 def check_prompts(
     prompt: str | None = None, source_prompt: str = SOURCE_PROMPT, negative: str = ""
 ) -> None:
-    """Needs no weights, so callers can refuse a prompt before anything is downloaded.
-
-    A `prompt` of None is one that is not known yet.
-    """
+    """Refuse bad prompts, before any download. A `prompt` of None is one that is not known yet."""
     check_prompt(source_prompt, "source prompt")
     check_prompt(negative, "negative prompt")
     if prompt is None:
@@ -37,7 +34,7 @@ def check_prompts(
 
 
 class Reading(NamedTuple):
-    """What CLIP makes of a style loss's words, on the CPU."""
+    """The CLIP embeddings of a style loss's prompts, on the CPU."""
 
     prompt: Tensor
     source: Tensor
@@ -53,8 +50,8 @@ def read_prompts(clip: Clip, prompt: str, source_prompt: str, negative: str) -> 
     return Reading(*(x.cpu() for x in (text, source, stray_directions(clip, prompt), away)))
 
 
-def _reading(clip: Clip, templates: Sequence[str], prompt: str) -> Tensor:
-    """The mean embedding of `prompt` in `templates`, which a very long one has no room for."""
+def _ensemble(clip: Clip, templates: Sequence[str], prompt: str) -> Tensor:
+    """Average the embeddings of `prompt` in `templates`. A prompt too long for one stands alone."""
     phrases = [template.format(prompt) for template in templates]
     return clip.embed_texts([phrase if fits(phrase) else prompt for phrase in phrases]).mean(0)
 
@@ -64,7 +61,7 @@ def neutral_embedding(clip: Clip) -> Tensor:
 
 
 def stray_directions(clip: Clip, prompt: str) -> Tensor:
-    """Unit vectors [N, D] from the style alone to things that CLIP likes to draw in it unasked."""
-    plain = _reading(clip, HARMLESS_TEMPLATES, prompt)
-    strays = torch.stack([_reading(clip, [template], prompt) for template in STRAY_TEMPLATES])
+    """Find the unit directions [N, D] of what CLIP tends to draw unasked: faces and lettering."""
+    plain = _ensemble(clip, HARMLESS_TEMPLATES, prompt)
+    strays = torch.stack([_ensemble(clip, [template], prompt) for template in STRAY_TEMPLATES])
     return F.normalize(strays - plain, dim=1)

@@ -11,25 +11,25 @@ CLEAN = -1  # the timestep before the first, where there is no noise
 
 
 def alpha_bar(timestep: int) -> float:
-    """The share of variance that is still signal."""
+    """Return the share of the variance that is still signal."""
     return 1.0 if timestep == CLEAN else float(_ALPHA_BARS[timestep])
 
 
 def sigma(timestep: int) -> float:
-    """Noise over signal."""
+    """Return the ratio of the noise's deviation to the signal's."""
     return math.sqrt(1 / alpha_bar(timestep) - 1)
 
 
 def noised(clean: Tensor, noise: Tensor, timestep: int) -> Tensor:
-    """Eq. 1."""
+    """Eq. 1: diffuse a clean picture forward to `timestep`."""
     return math.sqrt(alpha_bar(timestep)) * clean + math.sqrt(1 - alpha_bar(timestep)) * noise
 
 
 def clean_estimate(noisy: Tensor, noise: Tensor, timestep: int) -> Tensor:
-    """Eq. 3."""
+    """Eq. 3: estimate the clean picture from the predicted noise."""
     return noisy / math.sqrt(alpha_bar(timestep)) - sigma(timestep) * noise
 
 
 def spaced(count: int, first: int = 0, last: int = TIMESTEPS - 1) -> list[int]:
-    """`count` evenly spaced timesteps, rising, that end on `last`."""
+    """List `count` evenly spaced timesteps, rising, that end on `last`."""
     return [round(t) for t in np.linspace(last, first, count)][::-1]

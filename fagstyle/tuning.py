@@ -1,4 +1,4 @@
-"""The settings that set the paper's method and ours apart."""
+"""The loss weights and views of the paper's method, and those tuned for the anchored sampler."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class Tuning:
     warp: Warp
     wide_views: Mapping[Windows, float]  # larger views give the style its larger shapes
 
-    scales: bool  # whether the size drawn at follows the strokes, and finer scales follow it
+    scales: bool  # whether to paint coarse to fine, from a size that follows the stroke size
 
     # What a prompt gets unless it asks otherwise.
     windows: Windows

@@ -14,7 +14,7 @@ FRAMES, SHIFT = 12, 6
 
 
 def example(name: str) -> Tensor:
-    """One of `EXAMPLES`, or the frames of `CLIP`."""
+    """Read one of `EXAMPLES`, or make the frames of `CLIP` by panning over the rocket."""
     if name != CLIP:
         return read_picture(EXAMPLES[name])
     picture = read_picture(EXAMPLES["rocket"])

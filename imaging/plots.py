@@ -1,4 +1,4 @@
-"""Small charts drawn as pictures, which every ComfyUI frontend can show."""
+"""Charts and contact sheets drawn as pictures, which every ComfyUI frontend can show."""
 
 import math
 import unicodedata
@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import torch
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from torch import Tensor
 
@@ -31,15 +30,14 @@ def _canvas(width: int, height: int) -> tuple[Image.Image, ImageDraw.ImageDraw]:
 
 @cache
 def _font(ascii_only: bool) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    """Pillow's own font lacks even accents. Unifont has every living script."""
+    """Load Pillow's font for ASCII, which is all that it has, and Unifont for other text."""
     return ImageFont.load_default(15) if ascii_only else ImageFont.truetype(UNIFONT, 16)
 
 
 def line_panels(series: Mapping[str, Sequence[float]]) -> Tensor:
-    """One panel for each series, on its own scale, headed by its first and last value."""
-    image, draw = _canvas(
-        COLUMNS * PANEL_WIDTH, max(1, math.ceil(len(series) / COLUMNS)) * PANEL_HEIGHT
-    )
+    """Plot each series in a panel of its own, headed by its first and last value."""
+    rows = max(1, math.ceil(len(series) / COLUMNS))
+    image, draw = _canvas(COLUMNS * PANEL_WIDTH, rows * PANEL_HEIGHT)
     if not series:
         draw.text((12, 12), "No step was taken.", INK)
     for i, (name, values) in enumerate(series.items()):
@@ -57,7 +55,7 @@ def line_panels(series: Mapping[str, Sequence[float]]) -> Tensor:
 
 
 def scatter(groups: Mapping[str, Sequence[Point]], caption: str, side: int = 640) -> Tensor:
-    """Named groups of points, with the origin in the centre and one scale for both axes."""
+    """Plot named groups of points, with the origin in the centre and one scale for both axes."""
     image, draw = _canvas(side, side)
     reach = max(abs(c) for points in groups.values() for point in points for c in point) or 1
     for i, (name, points) in enumerate(groups.items()):
@@ -71,14 +69,13 @@ def scatter(groups: Mapping[str, Sequence[Point]], caption: str, side: int = 640
 
 
 def with_squares(picture: Tensor, squares: Sequence[Point]) -> Tensor:
-    """Outline squares (centre x, centre y, side), a little small to tell them apart."""
+    """Outline squares (centre x, centre y, side), each a little inset, to tell them apart."""
     image = to_pil(picture)
     draw = ImageDraw.Draw(image)
     for i, (x, y, side) in enumerate(squares):
-        reach = side * (0.49 - 0.012 * (i % len(COLOURS)))
-        draw.rectangle(
-            (x - reach, y - reach, x + reach, y + reach), outline=COLOURS[i % len(COLOURS)]
-        )
+        shade = i % len(COLOURS)
+        reach = side * (0.49 - 0.012 * shade)
+        draw.rectangle((x - reach, y - reach, x + reach, y + reach), outline=COLOURS[shade])
     return from_pil(image)
 
 
@@ -89,7 +86,7 @@ def card(lines: Sequence[str]) -> Tensor:
 
 
 def cell(picture: Tensor, caption: Sequence[str]) -> Cell:
-    """A picture of a contact sheet, with a title and up to eight short facts below it."""
+    """Draw a square cell of a contact sheet, with a title and up to eight scores below it."""
     image, draw = _canvas(CELL, CELL + 100)
     small = ImageOps.contain(to_pil(picture).convert("RGBA"), (CELL - 4, CELL - 4))
     image.paste(small, ((CELL - small.width) // 2, CELL - 2 - small.height), small)
@@ -99,7 +96,7 @@ def cell(picture: Tensor, caption: Sequence[str]) -> Cell:
 
 
 def labelled(picture: Tensor, reference: Tensor | None, title: str, note: str, side: int) -> Cell:
-    """`picture` at its own size or `side` wide, above its reference's thumbnail and its label."""
+    """Draw a cell at least `side` wide: `picture` above its reference's thumbnail and a label."""
     shown = to_pil(picture).convert("RGBA")
     image, draw = _canvas(max(shown.width, side) + GAP, shown.height + THUMBNAIL + 3 * GAP)
     image.paste(shown, ((image.width - shown.width) // 2, GAP // 2), shown)
@@ -109,14 +106,14 @@ def labelled(picture: Tensor, reference: Tensor | None, title: str, note: str, s
         image.paste(small, (left, top), small)
         left += THUMBNAIL + GAP
     for text, colour in ((title, INK), (note, COLOURS[0])):
-        for line in _lines(text, image.width - left - GAP, 2 if note else 4):
+        for line in _wrap(text, image.width - left - GAP, 2 if note else 4):
             draw.text((left, top), line, colour, _font(text.isascii()))
             top += LINE
     return image
 
 
-def _lines(text: str, width: int, most: int) -> list[str]:
-    """Too long a text loses its middle, since names often differ only at their end."""
+def _wrap(text: str, width: int, most: int) -> list[str]:
+    """Wrap to `most` lines. A long text loses its middle, as names often differ at their end."""
     font, lines = _font(text.isascii()), list[str]()
     text = unicodedata.normalize("NFC", " ".join(text.split())).encode(errors="replace").decode()
     while text and len(lines) < most - 1:
@@ -131,14 +128,10 @@ def _lines(text: str, width: int, most: int) -> list[str]:
     return [*lines, text] if text else lines
 
 
-def grid(cells: Sequence[Cell], columns: int) -> Tensor:
-    """Cells of one size, row by row."""
+def contact_sheet(cells: Sequence[Cell], columns: int) -> Tensor:
+    """Lay out cells of one size, row by row."""
     width, height = cells[0].size
     image, _ = _canvas(columns * width, math.ceil(len(cells) / columns) * height)
     for i, each in enumerate(cells):
         image.paste(each, (i % columns * width, i // columns * height))
     return from_pil(image)
-
-
-def contact_sheet(rows: Sequence[Sequence[Cell]]) -> Tensor:
-    return torch.cat([torch.cat([from_pil(each) for each in row], dim=3) for row in rows], dim=2)

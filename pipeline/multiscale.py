@@ -12,26 +12,26 @@ from ..imaging.tiles import in_strips
 from ..runtime.memory import TILES
 from .guides import preserve_weight
 
-STRETCH = 1.5  # up to this much larger, a picture is painted at its own size in one go
-DETAIL = 2.0  # pixels; a finer scale redraws only what a blur this wide would remove
+MAX_STRETCH = 1.5  # up to this much larger, a picture is painted at one scale
+DETAIL_SIGMA = 2.0  # px; a finer scale redraws only what a blur this wide would remove
 
 
 def scales(size: Size, stroke_size: float) -> list[Size]:
-    """The sizes to paint a picture of `size` at, rising."""
+    """List the sizes to paint a picture of `size` at, smallest first."""
     least, side = STROKE_SIDE / stroke_size, mean_side(size)
     if side < least:
         return [with_mean_side(size, least)]
-    halvings = max(0, math.ceil(math.log2(side / (STRETCH * least))))
+    halvings = max(0, math.ceil(math.log2(side / (MAX_STRETCH * least))))
     return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
 
 
 def most_pixels(size: Size, stroke_size: float) -> int:
-    """The most pixels that are worked on at once."""
+    """Return the largest number of pixels that are worked on at once."""
     return min(math.prod(scales(size, stroke_size)[-1]), TILES[0] ** 2)
 
 
 def rising(first: Size, last: Size) -> list[Size]:
-    """From `first` to `last` in equal ratios of up to about 2; only `first` if they are close."""
+    """List sizes from `first` to `last` in equal ratios of about 2, or only `first` if close."""
     steps = math.ceil(math.log2(mean_side(last) / mean_side(first)) - 0.2)
     height, width = (
         [round(a * (b / a) ** (step / steps)) for step in range(1, steps + 1)]
@@ -43,19 +43,19 @@ def rising(first: Size, last: Size) -> list[Size]:
 def coarse_to_fine(
     picture: Tensor, sizes: Sequence[Size], paint: Callable[[int, Tensor], Tensor], likeness: Tensor
 ) -> Tensor:
-    """`paint` is given the number of the scale, and the picture so far at that size.
+    """Call `paint` with the index of each scale and the picture so far, and sum the residuals.
 
-    Only the change is ever resampled, so the picture keeps its place and its own fine detail.
+    Only the residual is resampled, so the picture stays aligned and keeps its own fine detail.
     """
 
-    def source(size: Size) -> Tensor:  # made when needed, since a print's takes 300 MB
+    def resized(size: Size) -> Tensor:  # not kept, since 24 megapixels take 300 MB
         return resize(picture, size).clamp(0, 1)
 
-    start = source(sizes[0])
+    start = resized(sizes[0])
     change = paint(0, start) - start
     for scale, size in enumerate(sizes[1:], 1):
-        start = (source(size) + resize(change, size)).clamp(0, 1)
+        start = (resized(size) + resize(change, size)).clamp(0, 1)
         change = (paint(scale, start) - start).mul_(1 - preserve_weight(likeness, start) ** 2)
-        change -= in_strips(lambda x: blur(x, DETAIL), change, math.ceil(3 * DETAIL))
-        change += start - source(size)
+        change -= in_strips(lambda x: blur(x, DETAIL_SIGMA), change, math.ceil(3 * DETAIL_SIGMA))
+        change += start - resized(size)
     return in_strips(fit_gamut, picture + resize(change, size_of(picture)))

@@ -1,4 +1,4 @@
-"""A texture that tiles is painted with some of its neighbours, which are then folded back in."""
+"""Seamless textures: pad circularly, paint, and cross-fade the margins back in."""
 
 import torch
 from torch import Tensor
@@ -19,7 +19,7 @@ def pad_circular(picture: Tensor) -> Tensor:
 
 
 def fold_margins(painted: Tensor, size: Size) -> Tensor:
-    """What was painted twice is cross-faded, so the wrap lies in the middle of that fade."""
+    """Crop to `size`, cross-fading what was painted twice. The wrap lies in the fade's middle."""
     for length in size:
         half = _margin(length) // 2  # the outer half is left out: networks draw edges differently
         painted = painted.mT.narrow(3, _margin(length) - half, length + 2 * half)

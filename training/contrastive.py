@@ -15,16 +15,16 @@ class ContrastiveHeads(nn.Module):
         )
 
     def forward(self, embeddings: Tensor, contents: Tensor, styles: Tensor) -> Tensor:
-        """CLIP's unit embeddings [N, 512] of results, and the content and style number of each."""
+        """Score the results' CLIP embeddings [N, 512], given each one's content and style index."""
         embeddings = embeddings * embeddings.shape[1] ** 0.5
         same_content, same_style = contents[:, None] == contents, styles[:, None] == styles
-        strangers = ~same_content & ~same_style
-        by_style = info_nce(self.style(embeddings), same_style & ~same_content, strangers)
-        return by_style + info_nce(self.content(embeddings), same_content & ~same_style, strangers)
+        negatives = ~same_content & ~same_style
+        by_style = info_nce(self.style(embeddings), same_style & ~same_content, negatives)
+        return by_style + info_nce(self.content(embeddings), same_content & ~same_style, negatives)
 
 
 def info_nce(codes: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
-    """The mean over positive pairs of -log(P / (P + the sum of that row's negatives))."""
+    """Average InfoNCE over the positive pairs: -log(P / (P + the sum of that row's negatives))."""
     codes = F.normalize(codes.float(), dim=1)
     logits = (codes @ codes.T).float() / TEMPERATURE
     against = logits.masked_fill(~negative, -torch.inf).logsumexp(1, keepdim=True)

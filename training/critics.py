@@ -10,7 +10,7 @@ from torch.func import functional_call
 MIN_SIDE = 128  # the smallest critic's last instance norm needs more than one position
 
 
-def _critic() -> nn.Sequential:
+def _build_critic() -> nn.Sequential:
     layers: list[nn.Module] = [nn.Conv2d(3, 64, 4, 2, 1), nn.LeakyReLU(0.2)]
     for inputs, outputs in pairwise((64, 128, 256, 512)):
         norm = nn.GroupNorm(outputs, outputs, affine=False)
@@ -21,10 +21,10 @@ def _critic() -> nn.Sequential:
 class Critics(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.critics = nn.ModuleList(_critic() for _ in range(3))
+        self.critics = nn.ModuleList(_build_critic() for _ in range(3))
 
     def forward(self, pictures: Tensor, target: float) -> Tensor:
-        """How far the verdicts are from `target`: 1 for art, 0 for the network's work."""
+        """Return the LSGAN loss against `target`: 1 for art, and 0 for the network's results."""
         x, errors = (2 * pictures - 1).contiguous(memory_format=torch.channels_last), []
         for critic in self.critics:
             errors.append((critic(x).float() - target).square().mean())
@@ -32,6 +32,6 @@ class Critics(nn.Module):
         return torch.stack(errors).mean()
 
     def losses(self, results: Tensor, art: Tensor) -> tuple[Tensor, Tensor]:
-        """The network's loss and the critics'. Neither has a gradient for the other side."""
-        held = {name: parameter.detach() for name, parameter in self.named_parameters()}
-        return functional_call(self, held, (results, 1)), self(art, 1) + self(results.detach(), 0)
+        """Return the network's loss and the critics'. Neither has a gradient for the other side."""
+        frozen = {name: parameter.detach() for name, parameter in self.named_parameters()}
+        return functional_call(self, frozen, (results, 1)), self(art, 1) + self(results.detach(), 0)

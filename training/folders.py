@@ -17,11 +17,11 @@ from ..runtime.errors import InputError
 from ..runtime.seeds import stream
 
 log = logging.getLogger(__name__)
-LONGEST_SHORT_SIDE = 512  # larger pictures are reduced to the scale that the models work at
+MAX_SHORT_SIDE = 512  # larger pictures are reduced to the scale that the models work at
 
 
 def find_pictures(folders: Sequence[Path], least_side: int) -> list[Path]:
-    """Every usable picture under `folders`. The other files are named in the log and skipped."""
+    """List every usable picture under `folders`, and log the files that are skipped."""
     pictures, skipped = [], 0
     for folder in folders:
         if not folder.is_dir():
@@ -41,14 +41,14 @@ def find_pictures(folders: Sequence[Path], least_side: int) -> list[Path]:
 
 
 def settings_of(*sets: Sequence[Path]) -> dict[str, Any]:
-    """What a run's record knows its sets of pictures by."""
+    """Count and digest each set of pictures, for a run's record."""
     counts = [len(pictures) for pictures in sets]
     digests = [digest_of_all(map(digest, pictures)) for pictures in sets]
     return {"pictures": counts if len(sets) > 1 else counts[0], "picture_digests": digests}
 
 
-def recoloured(picture: Tensor, random: torch.Generator) -> Tensor:
-    """Half of all pictures get another hue, saturation and gamma: real ones are mostly brown."""
+def jitter_colours(picture: Tensor, random: torch.Generator) -> Tensor:
+    """Jitter the hue, saturation and gamma of half of all pictures, which are mostly brown."""
     chance, hue, saturation, gamma = torch.rand(4, generator=random).tolist()
     if chance < 0.5:
         return picture
@@ -66,7 +66,7 @@ class RandomCrops(Dataset[Tensor]):
         draws = torch.rand(4, generator=stream(self.seed, "crop", index), dtype=torch.float64)
         which, down, across, flip = draws.tolist()
         picture = read_picture(self.pictures[int(which * len(self.pictures))])[:, :3]
-        factor = min(1, max(LONGEST_SHORT_SIDE, self.side) / min(size_of(picture)))
+        factor = min(1, max(MAX_SHORT_SIDE, self.side) / min(size_of(picture)))
         picture = resize(picture, scale_size(size_of(picture), factor)).clamp(0, 1)
         height, width = size_of(picture)
         top, left = int(down * (height - self.side + 1)), int(across * (width - self.side + 1))

@@ -1,7 +1,4 @@
-"""Muon (Jordan et al. 2024): momentum, with each update made orthogonal.
-
-torch's own takes no convolution kernels.
-"""
+"""Muon (Jordan et al. 2024): orthogonalised momentum. Unlike torch's, it takes conv kernels."""
 
 from collections.abc import Iterable
 
@@ -14,7 +11,7 @@ MOMENTUM, WEIGHT_DECAY = 0.93, 0.1
 
 
 def suits_muon(parameter: Tensor) -> bool:
-    """Hidden layers do. Vectors, and layers that read or write pixels, are better left to Adam."""
+    """Tell hidden layers from vectors and from layers on pixels, which are left to Adam."""
     return parameter.ndim >= 2 and min(parameter.shape[:2]) >= 16
 
 
@@ -28,16 +25,16 @@ class Muon(torch.optim.Optimizer):
         for parameter in group["params"]:
             average = self.state[parameter].setdefault("average", torch.zeros_like(parameter))
             average.lerp_(parameter.grad, 1 - MOMENTUM)
-            update = _orthogonal(parameter.grad.lerp(average, MOMENTUM).flatten(1))
-            as_large_as_adams = 0.2 * max(update.shape) ** 0.5
+            update = _orthogonalise(parameter.grad.lerp(average, MOMENTUM).flatten(1))
+            adam_rms = 0.2 * max(update.shape) ** 0.5
             parameter.mul_(1 - group["lr"] * WEIGHT_DECAY)
-            parameter.sub_(update.reshape_as(parameter), alpha=group["lr"] * as_large_as_adams)
+            parameter.sub_(update.reshape_as(parameter), alpha=group["lr"] * adam_rms)
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
+def _orthogonalise(matrix: Tensor) -> Tensor:
     """Bring every singular value near 1, by a quintic Newton-Schulz iteration."""
     if matrix.shape[0] > matrix.shape[1]:
-        return _orthogonal(matrix.T).T
+        return _orthogonalise(matrix.T).T
     x = matrix / (matrix.norm() + 1e-12)
     with mixed_precision(x.device):
         for _ in range(5):

@@ -1,6 +1,7 @@
 """Crops of a content and a style, as SCIN trains on them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -12,9 +13,10 @@ from ..imaging.files import read_picture
 from ..imaging.filters import blur
 from ..imaging.sizes import resize, size_of
 from ..runtime.seeds import stream
-from .folders import recoloured
+from .folders import jitter_colours
 
 
+@dataclass(eq=False)
 class Pairs(Dataset[Tensor]):
     """An endless series of [2, 3, crop, crop]. Pair `i` depends on the seed and on `i` alone.
 
@@ -22,20 +24,16 @@ class Pairs(Dataset[Tensor]):
     styles are also turned, recoloured and sharpened, which makes a small folder go further.
     """
 
-    def __init__(
-        self,
-        folders: tuple[Sequence[Path], Sequence[Path]],
-        crop: int,
-        sides: tuple[int, int],
-        vary: bool,
-        seed: int,
-    ) -> None:
-        self.folders, self.crop, self.sides, self.vary, self.seed = folders, crop, sides, vary, seed
+    folders: tuple[Sequence[Path], Sequence[Path]]
+    crop: int
+    sides: tuple[int, int]
+    vary: bool
+    seed: int
 
     def __getitem__(self, index: int) -> Tensor:
         random = stream(self.seed, "pair", index)
         content, style = (self._crop(pictures, random) for pictures in self.folders)
-        return torch.cat([content, _varied(style, random) if self.vary else style])
+        return torch.cat([content, _augment(style, random) if self.vary else style])
 
     def _crop(self, pictures: Sequence[Path], random: torch.Generator) -> Tensor:
         which, zoom, down, across, flip = torch.rand(5, generator=random).tolist()
@@ -48,8 +46,8 @@ class Pairs(Dataset[Tensor]):
         return (crop.flip(-1) if flip < 0.5 else crop).clamp(0, 1)
 
 
-def _varied(style: Tensor, random: torch.Generator) -> Tensor:
+def _augment(style: Tensor, random: torch.Generator) -> Tensor:
     turn, contrast, sharpness = torch.rand(3, generator=random).tolist()
-    style = recoloured(style.rot90(int(4 * turn), (2, 3)), random)
+    style = jitter_colours(style.rot90(int(4 * turn), (2, 3)), random)
     style = style + max(0, 2.5 * sharpness - 1.25) * (style - blur(style, 1.0))
     return torch.lerp(style.mean(), style, max(1, 1.6 * contrast)).clamp(0, 1)

@@ -41,7 +41,7 @@ class PriorObjective(Objective):
         return {"denoising": ((denoised - clean) / output_scale(sigma)).square().mean()}
 
     def sample_sheet(self, batch: Tensor) -> Tensor:
-        """Rows: clean, noisy, denoised. The noise rises from left to right."""
+        """Draw clean, noisy and denoised crops in three rows. The noise rises to the right."""
         clean = batch * 2 - 1
         sigma = torch.logspace(-1, 0.3, len(clean)).to(clean)
         noise = torch.randn(clean.shape, generator=stream(0, "sample sheet")).to(clean)

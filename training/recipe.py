@@ -1,4 +1,4 @@
-"""The settings of a run that every model has."""
+"""The training settings that all models share."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -23,7 +23,7 @@ class Recipe:
         require_range("learning rate", self.learning_rate, 1e-8, 1)
 
     def rate_at(self, step: int) -> float:
-        """The trapezoid rises over the first 2% of the run and falls to zero over the last 40%."""
+        """Return the learning rate. A trapezoid warms up for 2% of the run and decays for 40%."""
         if self.schedule == "inverse":
             return self.learning_rate / (1 + 5e-5 * step)
         done = (step + 0.5) / self.steps

@@ -1,7 +1,7 @@
 """Training SCIN: the paper's five losses (Eq. 18), and those that the starter adds."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -18,7 +18,7 @@ from ..imaging.statistics import Moments, tokens
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from ..runtime.seeds import borrowed_global_stream
-from ..scin_transfer import losses as distance
+from ..scin_transfer import losses
 from ..scin_transfer.network.code import StyleCode
 from ..scin_transfer.network.normalisation import Statistics
 from ..scin_transfer.network.scin import SIDE_MULTIPLE, Scin
@@ -28,7 +28,7 @@ from .contrastive import ContrastiveHeads
 from .loop import Objective
 from .recipe import Recipe
 
-IDENTITY_IN_PIXELS = 50
+IDENTITY_PIXEL_WEIGHT = 50
 MAX_NOISE = 3 / 255
 MAX_SHIFT = 4
 Features = Sequence[Tensor]
@@ -67,48 +67,47 @@ class ScinObjective(Objective):
         (vgg, clip), (content, style) = self.frozen, batch.unbind(1)
         if "steadiness" in self.weights:
             noise = MAX_NOISE * torch.rand(1, generator=random).item()
-            next_frame = _noisy(content[:1], noise, random)
-            content = torch.cat([_noisy(content[:1], noise, random), content[1:]])
-        rows, columns = _grid(batch)
-        of_content, of_style = (
-            vgg(content, 5, replicate_padding=True),
-            vgg(style, 5, replicate_padding=True),
-        )
+            next_frame = _add_noise(content[:1], noise, random)
+            content = torch.cat([_add_noise(content[:1], noise, random), content[1:]])
+        rows, columns = _index_pairs(batch)
+        encode = partial(vgg, levels=5, replicate_padding=True)
+        of_content, of_style = encode(content), encode(style)
         code = self.network.encode_style(vgg, style)
         raw = self._paint(content, rows, code[columns])
-        results = raw + (raw.clamp(0, 1) - raw).detach()  # clamped, with the gradient let through
-        found = vgg(results, 5, replicate_padding=True)
+        results = raw + (raw.clamp(0, 1) - raw).detach()  # a straight-through clamp
+        of_result = encode(results)
 
         @cache
         def moments() -> tuple[list[Moments], list[Moments]]:
-            ours = [Moments.of(tokens(level)) for level in found]
-            return ours, [Moments.of(tokens(level))[columns] for level in of_style]
+            result = [Moments.of(tokens(level)) for level in of_result]
+            return result, [Moments.of(tokens(level))[columns] for level in of_style]
 
-        def styled() -> Tensor:
-            energy = _energy(of_content)[rows] + _energy(of_style)[columns]
-            return (distance.style_loss(*moments()) / (1 + self.relative_style * energy)).mean()
+        def content_term(level: int) -> Tensor:
+            return losses.content_loss(of_result[level], of_content[level][rows])
+
+        def style_term() -> Tensor:
+            energy = _measure_energy(of_content)[rows] + _measure_energy(of_style)[columns]
+            return (losses.style_loss(*moments()) / (1 + self.relative_style * energy)).mean()
 
         def identity(pictures: Tensor, features: Features) -> Tensor:
             again = self._paint(pictures, slice(None), self.network.encode_style(vgg, pictures))
-            return identity_loss(again, pictures, vgg(again, 5, replicate_padding=True), features)
+            return identity_loss(again, pictures, encode(again), features)
 
         def of_both(measure: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
             return measure(results), measure(style)[columns]
 
-        wanted: dict[str, Callable[[], Any]] = {
-            "content": lambda: sum(
-                distance.content_loss(found[i], of_content[i][rows]) for i in (3, 4)
-            ),
-            "style": styled,
+        available: dict[str, Callable[[], Any]] = {
+            "content": lambda: content_term(3) + content_term(4),
+            "style": style_term,
             "texture": lambda: texture_loss(*moments()),
-            "grain": lambda: distance.grain_loss(*of_both(distance.grain)),
-            "colour": lambda: distance.colour_loss(*of_both(distance.palette), random),
-            "tone": lambda: distance.tone_loss(results, content[rows]),
+            "grain": lambda: losses.grain_loss(*of_both(losses.grain)),
+            "colour": lambda: losses.colour_loss(*of_both(losses.palette), random),
+            "tone": lambda: losses.tone_loss(results, content[rows]),
             "range": lambda: (raw - raw.detach().clamp(0, 1)).abs().mean(),
-            "steadiness": lambda: self._steadiness(next_frame, results[: len(style)], code, random),
+            "steadiness": lambda: self._flicker(next_frame, results[: len(style)], code, random),
             "identity": lambda: identity(content, of_content) + identity(style, of_style),
         }
-        terms = {name: term() for name, term in wanted.items() if name in self.weights}
+        terms = {name: term() for name, term in available.items() if name in self.weights}
         unweighted = {}
         with mixed_precision(batch.device):
             if self.critics is not None:
@@ -122,10 +121,10 @@ class ScinObjective(Objective):
         content, features = self.network.read_content(self.frozen[0], content)
         return self.network(content[rows], [f[rows] for f in features], code, Statistics())
 
-    def _steadiness(
+    def _flicker(
         self, frame: Tensor, results: Tensor, code: StyleCode, random: torch.Generator
     ) -> Tensor:
-        """How much `results` change when their picture moves a little and its noise is new."""
+        """Measure temporal consistency: how `results` change with a small shift and new noise."""
         y, x = torch.randint(-MAX_SHIFT, MAX_SHIFT + 1, (2,), generator=random).tolist()
         with torch.no_grad():
             moved = F.pad(frame, (x, -x, y, -y), mode="replicate")
@@ -135,8 +134,8 @@ class ScinObjective(Objective):
         return change[..., STRIDE:-STRIDE, STRIDE:-STRIDE].abs().mean()
 
     def sample_sheet(self, batch: Tensor) -> Tensor:
-        """Styles along the top, contents down the left."""
-        (content, style), (rows, columns) = batch.unbind(1), _grid(batch)
+        """Draw the results in a grid, with the styles on top and the contents on the left."""
+        (content, style), (rows, columns) = batch.unbind(1), _index_pairs(batch)
         code = self.network.encode_style(self.frozen[0], style)
         results = self._paint(content, rows, code[columns])
         top = torch.cat([torch.ones_like(style[:1]), style])[None]
@@ -147,23 +146,23 @@ class ScinObjective(Objective):
         return as_checkpoint(self.network, summary)
 
 
-def identity_loss(again: Tensor, pictures: Tensor, ours: Features, theirs: Features) -> Tensor:
-    """Eq. 17: `pictures`, painted `again` in their own style, are themselves."""
-    levels = (F.mse_loss(a.float(), b.float()) for a, b in zip(ours, theirs, strict=True))
-    return IDENTITY_IN_PIXELS * F.mse_loss(again, pictures) + sum(levels)
+def identity_loss(again: Tensor, pictures: Tensor, result: Features, target: Features) -> Tensor:
+    """Eq. 17: compare `pictures` with themselves, painted `again` in their own style."""
+    levels = (F.mse_loss(a.float(), b.float()) for a, b in zip(result, target, strict=True))
+    return IDENTITY_PIXEL_WEIGHT * F.mse_loss(again, pictures) + sum(levels)
 
 
-def _grid(batch: Tensor) -> tuple[Tensor, Tensor]:
-    """The content number and the style number of each result."""
+def _index_pairs(batch: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the content index and the style index of each result."""
     numbers = torch.arange(len(batch), device=batch.device)
     return numbers.repeat_interleave(len(batch)), numbers.repeat(len(batch))
 
 
-def _energy(features: Features) -> Tensor:
-    """The mean square of the three deep levels, which make up most of the style loss."""
+def _measure_energy(features: Features) -> Tensor:
+    """Sum the mean squares of the three deep levels, which make up most of the style loss."""
     squares = [level.square().mean((1, 2, 3), dtype=torch.float32) for level in features[2:]]
     return torch.stack(squares).sum(0)
 
 
-def _noisy(picture: Tensor, sigma: float, random: torch.Generator) -> Tensor:
+def _add_noise(picture: Tensor, sigma: float, random: torch.Generator) -> Tensor:
     return (picture + sigma * torch.randn(picture.shape, generator=random).to(picture)).clamp(0, 1)

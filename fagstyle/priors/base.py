@@ -25,4 +25,4 @@ class Prior(nn.Module, ABC):
 
     @abstractmethod
     def features(self, picture: Tensor) -> list[Tensor]:
-        """Encoder activations for a clean picture, fine to coarse."""
+        """Return the encoder's activations for a clean picture, fine to coarse."""

@@ -13,8 +13,13 @@ from ...runtime.devices import to_device
 _AXES = torch.tensor([[1, 1, 1], [1, 0, -1], [-1, 2, -1]]) / torch.tensor([[3], [2**0.5], [6**0.5]])
 
 
+def ramp(x: Tensor, low: Tensor | float, high: Tensor | float) -> Tensor:
+    """Map `low` to 0 and `high` to 1 linearly, and clamp."""
+    return ((x - low) / (high - low)).clamp(0, 1)
+
+
 def split(picture: Tensor) -> tuple[Tensor, Tensor]:
-    """RGB [B, 3, H, W] -> lightness [B, 1, H, W] and chroma [B, 2, H, W]."""
+    """Split RGB [B, 3, H, W] into lightness [B, 1, H, W] and chroma [B, 2, H, W]."""
     planes = torch.einsum("ij,bjhw->bihw", to_device(_AXES, picture), picture)
     return planes[:, :1], planes[:, 1:]
 
@@ -24,10 +29,9 @@ def join(lightness: Tensor, chroma: Tensor) -> Tensor:
 
 
 def normalise(picture: Tensor, mean: Sequence[float], deviation: Sequence[float]) -> Tensor:
-    """torchvision's `normalize`, which on CUDA waits for the device to check `deviation`."""
-    return (picture - to_device(mean, picture)[:, None, None]) / to_device(deviation, picture)[
-        :, None, None
-    ]
+    """Normalise as torchvision does, without its check of `deviation`, which waits for CUDA."""
+    centre, scale = (to_device(x, picture)[:, None, None] for x in (mean, deviation))
+    return (picture - centre) / scale
 
 
 def fit_gamut(picture: Tensor) -> Tensor:
@@ -57,12 +61,11 @@ class Grade:
     tint: tuple[float, float] = (0.0, 0.0)  # chroma added to the midtones
 
     def scaled(self, amount: float) -> "Grade":
-        """The grade that goes `amount` of the way."""
         return Grade.mixed([self], [amount])
 
     @staticmethod
     def mixed(grades: Sequence["Grade"], amounts: Sequence[float]) -> "Grade":
-        """Each of `grades` by its amount, together."""
+        """Add up the changes that `grades` make, each times its amount."""
         changes = [(each.exposure, each.saturation - 1, *each.tint) for each in grades]
         exposure, saturation, warm, green = (
             math.fsum(amount * change[i] for amount, change in zip(amounts, changes, strict=True))
@@ -71,7 +74,6 @@ class Grade:
         return Grade(exposure, 1 + saturation, (warm, green))
 
     def __call__(self, picture: Tensor) -> Tensor:
-        """[B, 3, H, W] in 0..1 -> the same."""
         before, chroma = split(picture)
         gain = math.exp(self.exposure)
         lightness = (before * gain / (1 + before * (gain - 1))).clamp(0, 1)

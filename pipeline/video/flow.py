@@ -1,4 +1,4 @@
-"""Optical flow: pyramidal Lucas-Kanade, in which each place may also adopt a neighbour's motion."""
+"""Optical flow by pyramidal Lucas-Kanade, with PatchMatch-like propagation from neighbours."""
 
 import torch
 import torch.nn.functional as F
@@ -8,16 +8,16 @@ from ...imaging.filters import blur
 from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
 
 MIN_SIDE, MAX_SIDE = 6, 256  # of the pyramid
-WINDOW = 2.0
-FAINT = 1e-5  # a squared slope that noise could make
-SURE = 1e-4  # and one that shows the motion well
-NEIGHBOURS, MARGIN = (8, 3), 0.002  # px away, and how much better their motion has to fit
-SPREAD, OVERALL = 1.5, 0.003  # the blur of the motion, and the weight of the whole picture's
+WINDOW_SIGMA = 2.0
+REGULARISER = 1e-5  # added to the structure tensor: a squared gradient that noise could make
+HALF_CONFIDENCE = 1e-4  # the corner response at which a pixel's flow counts half
+NEIGHBOURS, MARGIN = (8, 3), 0.002  # px to the neighbours, and how much better their flow must fit
+SMOOTH_SIGMA, GLOBAL_WEIGHT = 1.5, 0.003  # the blur of the flow, and the weight of its mean
 STEPS = 3
 
 
 def optical_flow(before: Tensor, now: Tensor) -> Tensor:
-    """Where each pixel of `now` [1, C, H, W] was in `before`, as offsets (x, y)."""
+    """Estimate the offsets (x, y) from each pixel of `now` [1, C, H, W] to its place `before`."""
     size = size_of(now)
     pyramid = [torch.cat([before.mean(1, keepdim=True), now.mean(1, keepdim=True)], dim=1)]
     while min(size_of(pyramid[-1])) >= 2 * MIN_SIDE:
@@ -26,59 +26,58 @@ def optical_flow(before: Tensor, now: Tensor) -> Tensor:
     for pair in reversed(pyramid):
         if mean_side(size_of(pair)) <= MAX_SIDE:
             before, now = blur(pair, 0.6).split(1, dim=1)
-            flow = _improved(before, now, _resized(flow, size_of(pair)))
-    return _resized(flow, size)
+            flow = _refine(before, now, _resize_flow(flow, size_of(pair)))
+    return _resize_flow(flow, size)
 
 
-def _improved(before: Tensor, now: Tensor, flow: Tensor) -> Tensor:
+def _refine(before: Tensor, now: Tensor, flow: Tensor) -> Tensor:
     for distance in NEIGHBOURS:
         flow = _propagate(before, now, flow, distance)
-    slopes = torch.gradient(F.pad(now, [1] * 4, mode="replicate"), dim=(2, 3))
-    dy, dx = (slope[..., 1:-1, 1:-1] for slope in slopes)
-    xx, xy, yy = blur(torch.cat([dx * dx, dx * dy, dy * dy], dim=1), WINDOW).split(1, dim=1)
-    confidence = (xx * yy - xy**2).clamp_min(0) / (xx + yy + FAINT)
-    confidence = confidence / (confidence + SURE)
-    xx, yy = xx + FAINT, yy + FAINT
+    gradients = torch.gradient(F.pad(now, [1] * 4, mode="replicate"), dim=(2, 3))
+    dy, dx = (gradient[..., 1:-1, 1:-1] for gradient in gradients)
+    xx, xy, yy = blur(torch.cat([dx * dx, dx * dy, dy * dy], dim=1), WINDOW_SIGMA).split(1, dim=1)
+    confidence = (xx * yy - xy**2).clamp_min(0) / (xx + yy + REGULARISER)
+    confidence = confidence / (confidence + HALF_CONFIDENCE)
+    xx, yy = xx + REGULARISER, yy + REGULARISER
+    with_alpha = torch.cat([before, torch.ones_like(now)], dim=1)
     for _ in range(STEPS):
-        moved, inside = warp(torch.cat([before, torch.ones_like(now)], 1), flow, "zeros").split(
-            1, 1
-        )
+        moved, inside = warp(with_alpha, flow, "zeros").split(1, dim=1)
         error = (now - moved) * (inside - 1).abs().lt(1e-3)
-        x, y = blur(torch.cat([dx, dy], dim=1) * error, WINDOW).split(1, dim=1)
+        x, y = blur(torch.cat([dx, dy], dim=1) * error, WINDOW_SIGMA).split(1, dim=1)
         step = torch.cat([yy * x - xy * y, xx * y - xy * x], dim=1) / (xx * yy - xy**2)
-        flow = _spread(flow + step.clamp(-1, 1), confidence)
+        flow = _smooth(flow + step.clamp(-1, 1), confidence)
     return flow
 
 
 def _propagate(before: Tensor, now: Tensor, flow: Tensor, distance: int) -> Tensor:
-    """At the edge of a moving thing, the coarser level has mixed two motions."""
+    """Take a neighbour's flow where it fits better, as it does at the edge of a moving object."""
     (height, width), padded = size_of(flow), F.pad(flow, [distance] * 4, mode="replicate")
     corners = [(distance * y, distance * x) for y, x in ((1, 1), (0, 1), (2, 1), (1, 0), (1, 2))]
     flows = torch.cat([padded[..., y : y + height, x : x + width] for y, x in corners])
     moved = warp(before.expand(len(flows), -1, -1, -1), flows, mode="bilinear")
-    errors = blur((moved - now).abs().transpose(0, 1), WINDOW)
+    errors = blur((moved - now).abs().transpose(0, 1), WINDOW_SIGMA)
     errors[:, 0] -= MARGIN
     return flows.take_along_dim(errors.min(1, keepdim=True).indices, 0)
 
 
-def _spread(flow: Tensor, confidence: Tensor) -> Tensor:
-    """Plain places show no motion, so they take their neighbours', or the whole picture's."""
+def _smooth(flow: Tensor, confidence: Tensor) -> Tensor:
+    """Smooth the flow by normalised convolution, which fills in flat regions."""
     both = torch.cat([flow * confidence, confidence], dim=1)
-    both = blur(both, SPREAD) + OVERALL * both.mean((2, 3), keepdim=True)
+    both = blur(both, SMOOTH_SIGMA) + GLOBAL_WEIGHT * both.mean((2, 3), keepdim=True)
     return both[:, :2] / (both[:, 2:] + 1e-12)
 
 
-def _resized(flow: Tensor, size: Size) -> Tensor:
+def _resize_flow(flow: Tensor, size: Size) -> Tensor:
     gains = flow.new_tensor([size[1] / flow.shape[3], size[0] / flow.shape[2]])
     return resize(flow, size, "bilinear") * gains[:, None, None]
 
 
 def warp(picture: Tensor, flow: Tensor, outside: str = "border", mode: str = "bicubic") -> Tensor:
-    grid = 2 * places(flow) / torch.tensor(size_of(flow)[::-1]) - 1
+    grid = 2 * sample_positions(flow) / torch.tensor(size_of(flow)[::-1]) - 1
     return F.grid_sample(picture, grid, mode, outside, align_corners=False)
 
 
-def places(flow: Tensor) -> Tensor:
-    """[B, H, W, 2]: where `flow` takes each pixel's centre."""
+def sample_positions(flow: Tensor) -> Tensor:
+    """Return the positions [B, H, W, 2] that `flow` takes the pixels' centres to."""
     x, y = (torch.arange(length) + 0.5 for length in size_of(flow)[::-1])
     return torch.stack([x + flow[:, 0], y[:, None] + flow[:, 1]], dim=3)

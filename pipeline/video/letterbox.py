@@ -1,4 +1,4 @@
-"""What a clip holds besides its scenes, and what so stays unpainted: cards and black bars."""
+"""Detection of title cards and letterbox bars, which stay unpainted."""
 
 from typing import NamedTuple
 
@@ -9,27 +9,27 @@ from torch import Tensor
 from ...imaging.sizes import Size, shrink
 from ...imaging.tiles import Box
 
-SIDE = 384
-EVEN = 4 / 255  # compression leaves this much on a flat colour
-GROUND, SHADED = 0.6, 0.002  # of a card: at least its flat ground, at most areas between two tones
+CARD_SIDE = 384  # px; a frame is tested at this size
+FLAT_TOLERANCE = 4 / 255  # compression leaves this much noise on a flat colour
+MIN_BACKGROUND, MAX_SHADED = 0.6, 0.002  # the shares of a card that are flat, and half-toned
 BLACK = 0.03
 
 
 def is_card(photo: Tensor) -> bool:
-    """Whether it is one flat colour, with nothing but lettering or a flat sign on it."""
-    small = shrink(photo, SIDE)
+    """Tell whether a frame is one flat colour, with only lettering or a flat logo on it."""
+    small = shrink(photo, CARD_SIDE)
     ink = (small - small.flatten(2).median(2).values[..., None, None]).abs().amax(1, keepdim=True)
-    if (ink < EVEN).float().mean() < GROUND:
+    if (ink < FLAT_TOLERANCE).float().mean() < MIN_BACKGROUND:
         return False
-    between = ((ink >= EVEN) & (ink < 0.85 * ink.max())).float()
-    return bool(-F.max_pool2d(-between, 7, 1, 3).mean() < SHADED)
+    shaded = ((ink >= FLAT_TOLERANCE) & (ink < 0.85 * ink.max())).float()
+    return bool(-F.max_pool2d(-shaded, 7, 1, 3).mean() < MAX_SHADED)
 
 
 class Bars(NamedTuple):
     """The black rows and columns at a frame's top, bottom, left and right."""
 
     widths: Tensor
-    straight: Tensor  # whether the picture begins all at once there, as a subject on black does not
+    straight: Tensor  # whether each bar ends in a straight edge, unlike a subject on black
 
     @staticmethod
     def of(photo: Tensor) -> "Bars":
@@ -44,15 +44,13 @@ class Bars(NamedTuple):
 
     def common(self, other: "Bars") -> "Bars":
         widths = torch.minimum(self.widths, other.widths)
-        ours, theirs = (each.straight & (each.widths <= widths + 2) for each in (self, other))
-        return Bars(widths, ours | theirs)
+        first, second = (each.straight & (each.widths <= widths + 2) for each in (self, other))
+        return Bars(widths, first | second)
 
     def window(self, size: Size) -> Box:
-        """What lies between them. Bars come in about equal pairs, and a night sky does not."""
-        spans = []
-        for length, (a, b), straight in zip(
-            size, self.widths.view(2, 2).tolist(), self.straight.view(2, 2), strict=True
-        ):
+        """Return the box between the bars. Only an equal pair counts, so a night sky does not."""
+        spans, pairs = [], (self.widths.view(2, 2).tolist(), self.straight.view(2, 2))
+        for length, (a, b), straight in zip(size, *pairs, strict=True):
             paired = straight.any() and min(a, b) > max(1, 0.7 * max(a, b) - 2)
             spans.append(slice(a, length - b) if paired else slice(0, length))
         return ..., spans[0], spans[1]

@@ -8,7 +8,7 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Memory:
-    """The patches of one reference, as cross-attention reads them."""
+    """The attention keys and values of one reference, and its weight in a mix."""
 
     weight: float
     keys: Sequence[Tensor]  # [B, N, D], for the content's relu4_1 and relu5_1, then for pixels
@@ -18,8 +18,7 @@ class Memory:
 @dataclass(frozen=True)
 class StyleCode:
     memories: Sequence[Memory]
-    affine: dict[str, Tensor]
-    """Gains and offsets by name. The network is linear in each, so mixing styles averages them."""
+    affine: dict[str, Tensor]  # gains and offsets by name; a mix of styles averages them
 
     def __getitem__(self, index: Tensor) -> "StyleCode":
         memories = [
@@ -30,7 +29,7 @@ class StyleCode:
 
 
 def mix_codes(codes: Sequence[StyleCode], weights: Sequence[float]) -> StyleCode:
-    """The weighted mean. The weights sum to 1; a negative one leads away from its style."""
+    """Interpolate styles. The weights sum to 1, and a negative one leads away from its style."""
     pairs = list(zip(weights, codes, strict=True))
     memories = [Memory(w * m.weight, m.keys, m.values) for w, code in pairs for m in code.memories]
     affine = {

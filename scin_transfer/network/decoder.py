@@ -23,7 +23,7 @@ class Level(nn.Module):
         self.out = nn.Conv2d(width, outputs, 1)
 
     def forward(self, h: Tensor) -> tuple[Tensor, Tensor]:
-        """The features before and after that map."""
+        """Return the features before and after the output map."""
         for block in self.blocks:
             h = h + block(h)
         return h, self.out(h)

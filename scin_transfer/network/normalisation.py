@@ -9,15 +9,12 @@ from torch import Tensor
 
 from ...imaging.statistics import mean_and_deviation, tokens
 
-PLENTY = 30_000  # positions; of more than this, every third is enough to measure
+MAX_POSITIONS = 30_000  # the moments of a larger map are measured at every third position
 T = TypeVar("T")
 
 
 class Statistics:
-    """Each named statistic is measured when it is first asked for, and kept.
-
-    So a pass over a sample of a picture fixes them for all of its tiles.
-    """
+    """A cache of statistics by name, which a pass over a sample fills for all the tiles."""
 
     def __init__(self, visible: Tensor | None = None) -> None:
         self.visible = visible
@@ -31,10 +28,10 @@ class Statistics:
     def normalise(
         self, name: str, features: Tensor, floor: float, gain: Tensor, offset: Tensor | float = 0
     ) -> Tensor:
-        """`scin` by the named statistics, in which no deviation is under `floor`."""
+        """Apply `scin` with the moments cached as `name`. No deviation is under `floor`."""
 
         def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
-            return mean_and_deviation(rows[:, ::3] if rows.shape[1] > PLENTY else rows, floor)
+            return mean_and_deviation(rows[:, :: 3 if rows.shape[1] > MAX_POSITIONS else 1], floor)
 
         return scin(tokens(features), *self.measure(name, features, moments), gain, offset)
 
@@ -55,7 +52,7 @@ def as_map(rows: Tensor, like: Tensor) -> Tensor:
 
 
 def covariance_root(covariance: Tensor, steps: int = 6) -> Tensor:
-    """Newton-Schulz steps towards the root of [B, C, C]. So few leave out the faintest axes."""
+    """Approximate the square root of [B, C, C] by Newton-Schulz. Faint axes stay too small."""
     size = torch.linalg.matrix_norm(covariance, keepdim=True) + 1e-4
     eye = torch.eye(covariance.shape[-1], device=covariance.device)
     root, inverse = covariance / size, eye

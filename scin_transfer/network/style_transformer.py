@@ -1,6 +1,7 @@
 """The transformer that reads a style at four scales, for SCIN's gamma and beta (Eq. 4 to 7)."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -21,14 +22,9 @@ class StyleTransformer(nn.Module):
         self.embed = nn.Conv2d(3, width, PATCH, stride=PATCH)
         # No position is encoded: a style is a set of patches, of any number.
         # With torch.relu for F.relu, a layer skips its fused path, which ignores a CPU's autocast.
-        self.encoder = nn.Sequential(
-            *(
-                nn.TransformerEncoderLayer(
-                    width, width // HEAD_WIDTH, 4 * width, 0, torch.relu, batch_first=True
-                )
-                for _ in range(config.transformer_layers)
-            )
-        )
+        shape = width, width // HEAD_WIDTH, 4 * width
+        layer = partial(nn.TransformerEncoderLayer, *shape, 0, torch.relu, batch_first=True)
+        self.encoder = nn.Sequential(*(layer() for _ in range(config.transformer_layers)))
         self.heads = nn.ModuleList(
             nn.Sequential(
                 nn.Linear(width + extra, 2 * width), nn.ReLU(), nn.Linear(2 * width, 2 * channels)
@@ -39,7 +35,7 @@ class StyleTransformer(nn.Module):
     def forward(
         self, style: Tensor, visible: Tensor | None, hints: Sequence[Sequence[Tensor]]
     ) -> list[Sequence[Tensor]]:
-        """[B, 3, H, W] -> for each decoder level, gamma - 1 and beta [B, channels]."""
+        """Predict gamma - 1 and beta [B, channels] for each decoder level from [B, 3, H, W]."""
         levels = []
         for level, (head, extra) in enumerate(zip(self.heads, hints, strict=True)):
             patches = tokens(self.embed(F.avg_pool2d(style, 2**level)), visible)

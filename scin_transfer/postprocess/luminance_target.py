@@ -1,6 +1,6 @@
-"""The underdrawing: the photo's edges and tones, in the lightnesses that a style has.
+"""The luminance target: the photo with boosted edges, histogram-matched to the style.
 
-By its tones alone, a light subject is blank paper in an ink drawing, and sinks into a pale one.
+Without the edges, a light subject would be blank paper in an ink drawing.
 """
 
 from typing import NamedTuple
@@ -8,7 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...imaging.colour.transfer import FINE_KNOTS, RANKED, interpolate_curve, quantiles
+from ...imaging.colour.spaces import ramp
+from ...imaging.colour.transfer import FINE_KNOTS, PIXEL_SAMPLES, interpolate_curve, quantiles
 from ...imaging.filters import blur
 from ...imaging.references import Style
 from ...imaging.sizes import STROKE_SIDE, mean_side, resize, size_of
@@ -16,22 +17,23 @@ from ...imaging.statistics import spread_sample, tokens
 from ...pipeline.frame import Frame
 from ...pipeline.guides import preserve_weight
 
-LINES, INKED_LINES = 1.6, 3.0  # how much edges count beside tones, in a painting and in a print
-HELD_LINES = 3  # and how many times that is added at full likeness
-INKED = 0.5  # how far a print's draft goes to the underdrawing
-FAINT = 0.03  # a contrast that is no edge
-GROUND = 0.1  # of the side: the blur that leaves a plain area only its gradient
-# A share of a style's pixels, and the least range that they take up in a painting and a print.
-INKS, HATCHED_INKS = (0.8, 0.3, 0.1), (0.4, 0.08, 0.04)
-BLACK, MUCH_BLACK = 0.08, 0.3  # a lightness, and the share of a style that may have it
+EDGE_GAIN, PRINT_EDGE_GAIN = 1.6, 3.0  # the weight of edges beside tones; a print is posterised
+LIKENESS_EDGE_GAIN = 3  # how many times that weight is added at full likeness
+INKED = 0.5  # how far the draft of a print moves to the luminance target
+EDGE_FLOOR = 0.03  # contrast under this is noise, and is not boosted
+FLAT_SIGMA = 0.1  # as a share of the side: the blur that leaves a flat region only its gradient
+# A share of a style's pixels, and the share of its tonal range that they span in a painting and in
+# a print. The second test is looser, so that fine hatching passes it.
+PRINT_TEST, HATCHING_TEST = (0.8, 0.3, 0.1), (0.4, 0.08, 0.04)
+BLACK, MAX_BLACK_SHARE = 0.08, 0.3  # a lightness, and how much of a style may be darker
 
 
 class LuminanceTarget(NamedTuple):
     lightness: Tensor  # [1, 1, H, W]
-    busy: Tensor  # 0 on plain areas, whose ranks are only their noise
+    busy: Tensor  # 0 on flat regions, where histogram matching would only amplify noise
     pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
     ink: Tensor  # the style's `posterisation`
-    flat: Tensor  # the same by a looser test, which fine hatching passes too
+    flat: Tensor  # its `posterisation` by `HATCHING_TEST`
 
     def like(self, picture: Tensor) -> "LuminanceTarget":
         maps = (resize(x, size_of(picture), "bilinear") for x in (self.lightness, self.busy))
@@ -41,50 +43,47 @@ class LuminanceTarget(NamedTuple):
         return picture + amount * self.busy * (self.lightness - picture.mean(1, keepdim=True))
 
     def with_ground_of(self, picture: Tensor) -> Tensor:
-        """The lightness, but on plain areas that of `picture` without its shapes."""
-        plain = 1 - self.busy
-        both = torch.cat([plain * picture.mean(1, keepdim=True), plain], dim=1)
-        total, share = blur(both, GROUND * mean_side(size_of(picture))).split(1, dim=1)
-        return torch.lerp(self.lightness, total / (share + 1e-6), plain)
+        """Return the target, with the blurred lightness of `picture` on flat regions."""
+        flat = 1 - self.busy
+        both = torch.cat([flat * picture.mean(1, keepdim=True), flat], dim=1)
+        total, share = blur(both, FLAT_SIGMA * mean_side(size_of(picture))).split(1, dim=1)
+        return torch.lerp(self.lightness, total / (share + 1e-6), flat)
 
 
-def posterisation(pixels: Tensor, bounds: tuple[float, float, float] = INKS) -> Tensor:
-    """1 if much of `pixels` [3, N] has one of a few flat tones, and 0 for a painting."""
-    most, painted, printed = bounds
+def posterisation(pixels: Tensor, test: tuple[float, float, float] = PRINT_TEST) -> Tensor:
+    """Score `pixels` [3, N] from 0, for a painting's continuous tones, to 1, for a few inks."""
+    most, painted, printed = test
     gaps = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)[0].diff().sort().values
-    share = (gaps[: int(FINE_KNOTS * most)].sum() + 0.01) / (gaps.sum() + 0.01)
-    return ((painted - share) / (painted - printed)).clamp(0, 1)
+    span = (gaps[: int(FINE_KNOTS * most)].sum() + 0.01) / (gaps.sum() + 0.01)
+    return ramp(span, painted, printed)
 
 
 def luminance_target(
-    photo: Tensor, plain: Tensor, frame: Frame, style: Style, pixels: Tensor
+    photo: Tensor, flat: Tensor, frame: Frame, style: Style, pixels: Tensor
 ) -> LuminanceTarget:
-    """Of `photo`, whose `plainness` is `plain`, for a style with `pixels` [3, N]."""
+    """Build the target of `photo`, whose `flat_mask` is `flat`, for a style's `pixels` [3, N]."""
     strokes = frame.controls.stroke_size * sum(each.weight * each.scale for each in style)
     unit, lightness = strokes * mean_side(size_of(photo)) / STROKE_SIDE, photo.mean(1, keepdim=True)
     edges = blur(lightness, max(1.1 * unit, 0.5)) - blur(lightness, max(4 * unit, 1.5))
-    edges = edges / (blur(edges.square(), 10 * unit) + FAINT**2) ** 0.25
+    edges = edges / (blur(edges.square(), 10 * unit) + EDGE_FLOOR**2) ** 0.25
     ink = posterisation(pixels)
-    lines = (LINES + ink * (INKED_LINES - LINES)) * (
-        1 + HELD_LINES * preserve_weight(frame.likeness, photo)
-    )
-    drawn = (lightness - lightness.mean()) / (lightness.std(correction=0) + 0.05) + lines * edges
-    pixels = _suited(pixels, ink, lightness.mean())
-    ours = quantiles(spread_sample(tokens(drawn, frame.area), RANKED)[0].T, FINE_KNOTS)
-    theirs = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)
-    drawn = interpolate_curve(drawn[0].flatten(1), ours, theirs, 0.05).view(drawn.shape)
-    return LuminanceTarget(drawn, 1 - plain, pixels, ink, posterisation(pixels, HATCHED_INKS))
+    gain = EDGE_GAIN + ink * (PRINT_EDGE_GAIN - EDGE_GAIN)
+    gain = gain * (1 + LIKENESS_EDGE_GAIN * preserve_weight(frame.likeness, photo))
+    boosted = (lightness - lightness.mean()) / (lightness.std(correction=0) + 0.05) + gain * edges
+    pixels = _resample_tones(pixels, ink, lightness.mean())
+    source = quantiles(spread_sample(tokens(boosted, frame.area), PIXEL_SAMPLES)[0].T, FINE_KNOTS)
+    target = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)
+    boosted = interpolate_curve(boosted[0].flatten(1), source, target, 0.05).view(boosted.shape)
+    return LuminanceTarget(boosted, 1 - flat, pixels, ink, posterisation(pixels, HATCHING_TEST))
 
 
-def _suited(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
-    """A style's `pixels`, in proportions that can show a photo of mean `lightness`.
+def _resample_tones(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
+    """Resample a style's `pixels` by a gamma curve on their ranks, to suit a photo's `lightness`.
 
-    A black ground counts for less, or it would swallow the subject. A print uses more
-    ink for a darker photo, whose shadows would else be scribble.
+    A black background counts for less, or it would swallow the subject. A print uses more
+    ink for a darker photo, whose shadows would otherwise be scribble.
     """
-    black = (pixels.mean(0) < BLACK).float().mean()
-    power = (0.5 / lightness.clamp(0.22, 0.6)) ** ink * (
-        1 - 1.5 * (black - MUCH_BLACK).clamp(0, 0.35)
-    )
+    excess = ((pixels.mean(0) < BLACK).float().mean() - MAX_BLACK_SHARE).clamp(0, 0.35)
+    power = (0.5 / lightness.clamp(0.22, 0.6)) ** ink * (1 - 1.5 * excess)
     ranks = torch.linspace(0, 1, pixels.shape[1], device=pixels.device) ** power
     return pixels[:, pixels.sum(0).argsort()[(ranks * (pixels.shape[1] - 1)).long()]]

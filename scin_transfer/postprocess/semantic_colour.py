@@ -1,4 +1,4 @@
-"""Like to like: each part of a picture takes the broad colour of its kind in the painting."""
+"""Semantic colour transfer: each region takes the colour of its DINOv2 matches in the painting."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from ...backbones.dino import Dino
-from ...imaging.colour.spaces import join, split
+from ...imaging.colour.spaces import join, ramp, split
+from ...imaging.colour.transfer import sinkhorn
 from ...imaging.filters import joint_bilateral_upsample
 from ...imaging.masks import item
 from ...imaging.references import Style, cache_key, sample_at
@@ -19,17 +20,18 @@ from ...runtime.seeds import stream
 from ..network.normalisation import as_map
 
 MATCH = 0.7
-STRETCH, REACH = 1.3, 1.3  # a mean of many cells is duller than any, and a wash thins it
-WASH = 0.22, 0.13  # its reach, as a share of the side, and its tolerance of colour
-CELLS = 16  # across a painting
+CONTRAST_GAIN = 1.3  # makes up for averaging the matched colours, which dulls them
+SHIFT_GAIN = 1.3  # makes up for the upsampling, which weakens a shift
+SIGMAS = 0.22, 0.13  # of that upsampling: in space, as a share of the side, and in colour
+CELLS = 16  # DINOv2 tokens across a painting
 TEMPERATURE = 0.035
-JITTER = 0.03  # the deviation of what a seed adds to the cosines of each of the painting's cells
-UNLIKE, ALIKE = 0.04, 0.14  # cosines; a part with nothing like it in the painting is left alone
-LIGHTNESS = 0.35  # moves less than chroma, or the subject would lose its light and dark
-SKIN_SAMPLES, SKIN_NEIGHBOURS = 1024, 32  # so a colour must cover some of the painting to serve
-SKIN_CHROMA_WEIGHT = 3  # how much chroma counts in the search, beside lightness
-SKIN_LIGHTNESS, SKIN_HUE = 0.7, 0.85  # how far each goes
-SKIN_SIGMAS = 0.04, 0.08  # its reach, as a share of the side, and its tolerance of colour
+JITTER = 0.03  # the deviation of the seeded noise on the cosines of each of the painting's tokens
+MIN_COSINE, FULL_COSINE = 0.04, 0.14  # a region with no better match than the first is left alone
+LIGHTNESS_GAIN = 0.35  # lightness moves less than chroma, or the subject would lose its shading
+SKIN_SAMPLES, SKIN_NEIGHBOURS = 1024, 32  # so a colour must cover some of the painting to be used
+SKIN_CHROMA_WEIGHT = 3  # the weight of chroma beside lightness in the nearest-neighbour search
+SKIN_LIGHTNESS_GAIN, SKIN_CHROMA_GAIN = 0.7, 0.85
+SKIN_SIGMAS = 0.04, 0.08
 
 
 @dataclass(eq=False)
@@ -40,58 +42,49 @@ class Matcher:
     seed: int
 
     def __post_init__(self) -> None:
-        self.cells = lru_cache(1)(self._cells)
+        self.encoded = lru_cache(1)(self._encode_style)
 
-    def _cells(self, index: int) -> list[tuple[Tensor, Tensor]]:
-        """Of each reference: meanings [M, C] and colours [M, 3]."""
+    def _encode_style(self, index: int) -> list[tuple[Tensor, Tensor]]:
+        """Return each reference's DINOv2 tokens [M, C] and their colours [M, 3]."""
         assert self.dino is not None
-        found = []
+        encoded = []
         for reference in self.style:
             picture, visible = sample_at(item(reference.pictures, index).cpu(), 256)
-            meaning = self.dino(picture, CELLS).tokens
-            colours = resize(picture, size_of(meaning), "bilinear")
-            found.append((tokens(meaning, visible)[0], tokens(colours, visible)[0]))
-        return found
+            features = self.dino(picture, CELLS).tokens
+            colours = resize(picture, size_of(features), "bilinear")
+            encoded.append((tokens(features, visible)[0], tokens(colours, visible)[0]))
+        return encoded
 
     def shift(self, frame: Frame, picture: Tensor, painted: Tensor) -> Tensor:
-        """What to add to `painted`, which was made of `picture`."""
+        """Return the colour shift to add to `painted`, the stylized `picture`."""
         if not self.amount or frame.subject is None:
             return torch.zeros_like(picture)
-        ours = tokens(frame.subject.tokens.to(picture))[0]
+        queries = tokens(frame.subject.tokens.to(picture))[0]
         cells = resize(painted, size_of(frame.subject.tokens), "bilinear")
         shift = torch.zeros_like(cells)
-        references = self.cells(cache_key(self.style, frame.index, 0, False)[0])
-        for reference, found in zip(self.style, references, strict=True):
-            theirs, colours = (to_device(x, picture) for x in found)
-            whim = JITTER * torch.randn(len(theirs), generator=stream(self.seed, "match"))
-            cosines = ours @ theirs.T
-            wanted = _balanced((cosines + to_device(whim, cosines)) / TEMPERATURE) @ colours
-            wanted = torch.lerp(colours.mean(0), wanted, STRETCH)
-            sure = ((cosines.amax(1, keepdim=True) - UNLIKE) / (ALIKE - UNLIKE)).clamp(0, 1)
-            shift += reference.weight * as_map(sure * (wanted - tokens(cells)), cells)
-        lightness, chroma = split(REACH * self.amount * shift)
-        return joint_bilateral_upsample(join(LIGHTNESS * lightness, chroma), picture, *WASH)
-
-
-def _balanced(logits: Tensor) -> Tensor:
-    """Shares [N, M] after three of Sinkhorn's steps, so that no one spot serves for everything."""
-    for _ in range(3):
-        logits = logits.log_softmax(1)
-        logits = logits - 0.5 * logits.logsumexp(0, keepdim=True)
-    return logits.softmax(1)
+        references = self.encoded(cache_key(self.style, frame.index, 0, False)[0])
+        for reference, encoded in zip(self.style, references, strict=True):
+            keys, colours = (to_device(x, picture) for x in encoded)
+            jitter = JITTER * torch.randn(len(keys), generator=stream(self.seed, "match"))
+            cosines = queries @ keys.T
+            plan = sinkhorn((cosines + to_device(jitter, cosines)) / TEMPERATURE, steps=3, rate=0.5)
+            target = torch.lerp(colours.mean(0), plan @ colours, CONTRAST_GAIN)
+            confidence = ramp(cosines.amax(1, keepdim=True), MIN_COSINE, FULL_COSINE)
+            shift += reference.weight * as_map(confidence * (target - tokens(cells)), cells)
+        lightness, chroma = split(SHIFT_GAIN * self.amount * shift)
+        return joint_bilateral_upsample(join(LIGHTNESS_GAIN * lightness, chroma), picture, *SIGMAS)
 
 
 def match_skin(painted: Tensor, photo: Tensor, faces: Tensor, pixels: Tensor) -> Tensor:
-    """`faces` is a grid of cells, and `pixels` [3, N] are the style's."""
-    ours, own = (resize(x, size_of(faces), "bilinear") for x in (painted, photo))
+    """Shift the grid cells in `faces` to the style's `pixels` [3, N] that are nearest to skin."""
+    result, skin = (resize(x, size_of(faces), "bilinear") for x in (painted, photo))
     colours = spread_sample(pixels.T[None], SKIN_SAMPLES)
-    distances = torch.cdist(_skin_descriptors(tokens(own)), _skin_descriptors(colours))[0]
+    distances = torch.cdist(_weight_chroma(tokens(skin)), _weight_chroma(colours))[0]
     nearest = colours[0, distances.topk(SKIN_NEIGHBOURS, largest=False).indices].mean(1)
-    lightness, chroma = split(as_map(nearest[None], own) - ours)
-    return painted + joint_bilateral_upsample(
-        faces * join(SKIN_LIGHTNESS * lightness, SKIN_HUE * chroma), photo, *SKIN_SIGMAS
-    )
+    lightness, chroma = split(as_map(nearest[None], skin) - result)
+    shift = faces * join(SKIN_LIGHTNESS_GAIN * lightness, SKIN_CHROMA_GAIN * chroma)
+    return painted + joint_bilateral_upsample(shift, photo, *SKIN_SIGMAS)
 
 
-def _skin_descriptors(colours: Tensor) -> Tensor:
+def _weight_chroma(colours: Tensor) -> Tensor:
     return torch.lerp(colours.mean(2, keepdim=True), colours, SKIN_CHROMA_WEIGHT)

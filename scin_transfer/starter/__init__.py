@@ -1,9 +1,6 @@
-"""SCIN that begins from closed-form answers, so that a CPU can train the rest.
+"""The starter preset: SCIN with closed-form shortcuts, which docs/departures.md explains."""
 
-docs/departures.md gives the reason for each.
-"""
-
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -18,19 +15,19 @@ from ...imaging.sizes import resize, scale_size, size_of
 from ...imaging.statistics import Moments, mean_and_deviation, spread_sample, tokens
 from ...runtime.devices import mixed_precision
 from ..network.attention import CosineAttention
-from ..network.code import StyleCode
+from ..network.code import Memory, StyleCode
 from ..network.config import ScinConfig
 from ..network.normalisation import Statistics, as_map, covariance_root
 from ..network.perception import PATCH
-from ..network.scin import MAX_PATCHES, Scin, coded, signal
-from .pixel_attention import PixelAttention, brushwork
+from ..network.scin import MAX_PATCHES, Normalise, Scin, to_encoder_range
+from .pixel_attention import PixelAttention, high_pass
 
 
 class StarterScin(Scin):
     preset: ClassVar = "starter"
     attention_kind = CosineAttention
     hints = tuple(2 * channels for channels in CHANNELS[:4])
-    least_gain: ClassVar = 0.5  # the root of the style's covariance supplies the rest
+    base_gain: ClassVar = 0.5  # the root of the style's covariance supplies the rest
 
     def __init__(self, config: ScinConfig, backbone: str) -> None:
         super().__init__(config, backbone)
@@ -42,39 +39,37 @@ class StarterScin(Scin):
     def content_levels(self) -> range:
         return range(self.config.levels)
 
-    def vgg_features(self, vgg: Vgg, pictures: Tensor, levels: int, moving: bool) -> list[Tensor]:
+    def _run_vgg(self, vgg: Vgg, pictures: Tensor, levels: int, antialias: bool) -> list[Tensor]:
         small = resize(pictures, scale_size(size_of(pictures), self.config.vgg_scale))
-        return vgg(small, levels, replicate_padding=True, antialias=moving)
+        return vgg(small, levels, replicate_padding=True, antialias=antialias)
 
     def read_content(self, vgg: Vgg, pictures: Tensor) -> tuple[Tensor, list[Tensor]]:
         pictures = denoise(pictures, self.config.noise)
-        return pictures, self.vgg_features(vgg, pictures, self.config.levels, moving=True)
+        return pictures, self._run_vgg(vgg, pictures, self.config.levels, antialias=True)
 
-    def encode_style(
-        self, vgg: Vgg, style: Tensor, visible: Tensor | None = None, without: Collection[str] = ()
-    ) -> StyleCode:
-        strokes = brushwork(signal(style))
+    def encode_style(self, vgg: Vgg, style: Tensor, visible: Tensor | None = None) -> StyleCode:
+        strokes = high_pass(to_encoder_range(style))
         with mixed_precision(style.device):
-            perceived = self.perception(strokes) * ("perception" not in without)
-            features = self.vgg_features(vgg, style, 4, moving=False)
-            affine, hints = self._closed_form(features, visible)
+            perceived = self.perception(strokes)
+            features = self._run_vgg(vgg, style, 4, antialias=False)
+            affine, hints = self._derive_affine(features, visible)
             affine["colour mean"], affine["colour root"] = colour_moments(tokens(style, visible))
-            for name, learned in self._gains_and_offsets(style, visible, hints, without).items():
+            for name, learned in self._predict_affine(style, visible, hints).items():
                 affine[name] = affine[name] + learned
-            seen = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
-            seen = torch.cat([seen, features[3] / self.config.typical[3]], dim=1)
-            pairs = self._keys_and_values(seen, visible)
-        pixels, traits = (
+            joined = F.interpolate(perceived, size_of(features[3]), mode="bilinear")
+            joined = torch.cat([joined, features[3] / self.config.typical[3]], dim=1)
+            deep = self._project_style(joined, visible)
+        pixels, descriptors = (
             spread_sample(tokens(x.float(), visible), self.config.pigments)
             for x in (F.pixel_unshuffle(style, PATCH), perceived)
         )
-        pairs.append(self.pigments.keys_and_values(pixels.unflatten(2, (3, -1)), traits))
-        return coded(pairs, affine, without)
+        keys, values = self.pigments.keys_and_values(pixels.unflatten(2, (3, -1)), descriptors)
+        return StyleCode([Memory(1.0, [*deep.keys, keys], [*deep.values, values])], affine)
 
-    def _closed_form(
+    def _derive_affine(
         self, features: Sequence[Tensor], visible: Tensor | None
     ) -> tuple[dict[str, Tensor], list[list[Tensor]]]:
-        """From a style's VGG statistics: gains and offsets, and hints for the transformer."""
+        """Derive WCT-like gains and offsets, and the transformer's hints, from VGG moments."""
         affine, hints = {}, []
         for i, level in enumerate(features):
             rows = spread_sample(tokens(level, visible), 8 * MAX_PATCHES) / self.config.typical[i]
@@ -89,10 +84,10 @@ class StarterScin(Scin):
     def forward(
         self, content: Tensor, features: Sequence[Tensor], code: StyleCode, statistics: Statistics
     ) -> Tensor:
-        own = statistics.measure("colour", content, partial(colour_moments, inverse=True))
-        new = code.affine["colour mean"], code.affine["colour root"]
-        # Thin marks on a plain ground would land far out of range, and spread.
-        base = transfer_covariance(tokens(content), own, new).clamp(-0.1, 1.1)
+        source = statistics.measure("colour", content, partial(colour_moments, inverse=True))
+        target = code.affine["colour mean"], code.affine["colour root"]
+        # Unclamped, thin marks on a flat background would land far out of range, and spread.
+        base = transfer_covariance(tokens(content), source, target).clamp(-0.1, 1.1)
         with mixed_precision(content.device):
             colours = self.colour(4 * base - 2)
         hidden, change = self._decode(content, features, code, statistics, colours)
@@ -104,12 +99,7 @@ class StarterScin(Scin):
     def match_tones(self, picture: Tensor, area: Tensor | None, wanted: Tensor) -> Tensor:
         return match_tones(picture, area, wanted)
 
-    def _project(
-        self,
-        found: Tensor,
-        normalised: Callable[[Tensor], Tensor],
-        weight: Tensor,
-        code: StyleCode,
-        level: int,
+    def _project_content(
+        self, content: Tensor, normalise: Normalise, weight: Tensor, code: StyleCode, level: int
     ) -> Tensor:
-        return normalised(code.affine[f"deviation {level}"].mT * weight if level < 4 else weight)
+        return normalise(code.affine[f"deviation {level}"].mT * weight if level < 4 else weight)

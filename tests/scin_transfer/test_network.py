@@ -7,13 +7,13 @@ from support.styles import style_left
 
 from geodesic_style.backbones.texture import blend_textures
 from geodesic_style.backbones.weights import ASSETS
+from geodesic_style.evaluation.ablation import SCIN_PARTS, zero_outputs
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.statistics import Moments, tokens
 from geodesic_style.runtime.errors import InputError, WeightsError
 from geodesic_style.scin_transfer.network.config import PRESETS
 from geodesic_style.scin_transfer.network.normalisation import Statistics, covariance_root
-from geodesic_style.scin_transfer.network.scin import PARTS
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.scin_transfer.weights import STARTER, as_checkpoint, load_scin, new_scin
 
@@ -54,13 +54,15 @@ def test_every_parameter_of_a_preset_gets_a_gradient_on_pictures_that_are_not_sq
 def test_each_part_of_the_starter_brings_the_picture_nearer_to_the_style(scin, vgg, name):
     picture, art = photo(256, 256), painting(name)
 
-    def left(*without):
+    def left():
         style, controls = [Reference(art, scale=0.5)], Controls(stroke_size=2)
-        result = stylizer(style, scin, vgg, controls=controls, without=without)(picture)
-        return style_left(vgg, result, picture, art)
+        return style_left(vgg, stylizer(style, scin, vgg, controls=controls)(picture), picture, art)
 
     whole = left()
-    assert [part for part in PARTS if left(part) < 1.05 * whole] == []
+    for part, modules in SCIN_PARTS.items():
+        with zero_outputs(scin, modules):
+            assert left() >= 1.05 * whole, part
+    assert left() == whole
 
 
 def test_a_checkpoint_keeps_the_constants_that_its_weights_depend_on(vgg, scin, tmp_path):
