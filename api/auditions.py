@@ -14,7 +14,7 @@ from ..fagstyle.prompts import check_prompts
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
 from ..imaging.files import read_picture
-from ..imaging.plots import Cell, grid, labelled
+from ..imaging.plots import Cell, contact_sheet, labelled
 from ..imaging.references import MAX_SCALE, MIN_SCALE, Reference
 from ..imaging.sizes import STROKE_SIDE, Size, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
@@ -107,7 +107,7 @@ def audition(
         paint = draw(from_text(prompt, fast=True, working_size=SIDE, **options), None, prompt, note)
     del paint
     group = len([[0], *vary.values()][-1])  # a row holds whole runs of the last setting
-    return grid(cells, min(count, group * max(1, round(math.sqrt(1.2 * count) / group))))
+    return contact_sheet(cells, min(count, group * max(1, round(math.sqrt(1.2 * count) / group))))
 
 
 def _names(paintings: Sequence[Painting], labels: Sequence[str]) -> Sequence[str]:

@@ -119,7 +119,7 @@ def run_evaluation(arguments: argparse.Namespace) -> int:
 
     if rows:
         _write_table(table, scores)
-        write_picture(contact_sheet(rows), sheet)
+        write_picture(contact_sheet([each for row in rows for each in row], len(rows[0])), sheet)
         for place, each in scores.items():
             print(f"{place}: {', '.join(as_lines(mean_scores([*each.values()])))}")
         print(table, sheet, sep="\n")

@@ -1,6 +1,6 @@
 """Pictures of any size in, the same pictures in a reference's style out, by one forward pass."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -47,7 +47,6 @@ def stylizer(
     vgg: Vgg,
     strength: float = 1.0,
     controls: Controls = Controls(),
-    without: Collection[str] = (),
     *,
     match: float = MATCH,
     seed: int = 0,
@@ -55,7 +54,7 @@ def stylizer(
 ) -> Pipeline:
     """A function from pictures to stylized ones. It encodes the style once, however often called.
 
-    The models must be on one device. `without` switches parts of the network off.
+    The models must be on one device.
     """
     require_range("strength", strength, 0, MAX_STRENGTH)
     require_range("match", match, 0, 1)
@@ -66,7 +65,7 @@ def stylizer(
     )
     layers = [
         Layer(
-            ScinMethod(mix, network, vgg, Matcher(mix, dino, match, seed), strength, seed, without),
+            ScinMethod(mix, network, vgg, Matcher(mix, dino, match, seed), strength, seed),
             region,
             weight,
         )
@@ -84,7 +83,6 @@ class ScinMethod:
     matcher: Matcher
     strength: float
     seed: int
-    without: Collection[str]
 
     def __post_init__(self) -> None:
         self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
@@ -167,7 +165,7 @@ class ScinMethod:
 
     def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:
         picture = picture.to(self._device)
-        code = self.network.encode_style(self.vgg, picture, visible, self.without)
+        code = self.network.encode_style(self.vgg, picture, visible)
         return StyleCode(code.memories, code.affine | {"tones": tone_quantiles(picture, visible)})
 
     def _encoded(
