@@ -1,6 +1,7 @@
-"""What `import geodesic_style` offers. The nodes and the command call the same functions."""
+"""What `import geodesic_style` offers. The nodes and the command call the same code."""
 
-from ..batch.clips import paint_clip
+# ruff: noqa: F401
+from ..batch.run import BatchReport
 from ..fagstyle.guidance import Prompt, Terms
 from ..grading.cube import save_lut
 from ..imaging.controls import Controls
@@ -9,26 +10,7 @@ from ..imaging.masks import read_mask
 from ..imaging.references import Reference
 from ..runtime.errors import StyleError
 from .auditions import audition
-from .looks import Look, from_look, read_look, save_look
-from .pipelines import from_painting, from_palette, from_text
-
-__all__ = [
-    "Controls",
-    "Look",
-    "Prompt",
-    "Reference",
-    "StyleError",
-    "Terms",
-    "audition",
-    "from_look",
-    "from_painting",
-    "from_palette",
-    "from_text",
-    "paint_clip",
-    "read_look",
-    "read_mask",
-    "read_picture",
-    "save_look",
-    "save_lut",
-    "write_picture",
-]
+from .files import paint_clip, paint_files
+from .functions import from_look, from_painting, from_palette, from_text
+from .look_file import read_look, save_look
+from .looks import Look

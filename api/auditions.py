@@ -1,8 +1,8 @@
-"""Many styles tried small on one photo, side by side."""
+"""An audition tries many styles on one photo, small and side by side."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,34 +10,37 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..backbones.store import ModelStore
+from ..fagstyle.guidance import Prompt
 from ..fagstyle.prompts import check_prompts
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
 from ..imaging.files import read_picture
 from ..imaging.plots import Cell, grid, labelled
-from ..imaging.references import MAX_SCALE, MIN_SCALE, Reference
-from ..imaging.sizes import STROKE_SIDE, Size, resize, size_of, with_mean_side
+from ..imaging.references import Reference
+from ..imaging.sizes import STROKE_SIDE, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
-from ..runtime.errors import InputError, StyleError, require_range
+from ..runtime.errors import InputError, StyleError
 from ..runtime.progress import Progress, part_of, quiet
-from ..scin_transfer.stylize import MAX_STRENGTH
-from .pipelines import Painting, from_painting, from_text, references_of
+from ..runtime.settings import Setting, settings_of
+from ..scin_transfer.settings import Matching, Refining
+from .functions import Painting, Paintings, reference_of
+from .specs import PaintingSpec, Spec, TextSpec
 
 SIDE = 384  # the mean side of a cell
 MAX_CELLS = 300
-CONTROLS = {"stroke_size": float, "likeness": float, "keep_colours": float, "faces": bool}
-OF_PAINTINGS = {"scale": float, "match": float, "refine": bool, "effort": float, "content": float}
-VARIABLE = {"strength": float, "seed": int, **CONTROLS, **OF_PAINTINGS}
+SCALE = settings_of(Reference)["scale"]
+VARIABLE = {**settings_of(PaintingSpec), **settings_of(Controls), "scale": SCALE}
+VARIABLE = {name: declared for name, declared in VARIABLE.items() if declared.audition}
 SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-PAINTING_ONLY, PROMPT_ONLY = (*OF_PAINTINGS, "model"), ("negative", "prior", "clip")
 
 
 def variations(texts: Sequence[str]) -> dict[str, list[Any]]:
-    """From texts such as `strength=0.4,0.7,1`."""
+    """Parse texts such as `strength=0.4,0.7,1`."""
     vary: dict[str, list[Any]] = {}
     for text in texts:
         name, _, values = text.partition("=")
-        kind = _kind(name := name.strip().replace("-", "_"))
+        kind = _variable(name := name.strip().replace("-", "_")).kind
         try:
             words = values.lower().replace(",", " ").split() or [""]
             vary.setdefault(name, []).extend(
@@ -49,7 +52,7 @@ def variations(texts: Sequence[str]) -> dict[str, list[Any]]:
     return vary
 
 
-def _kind(name: str) -> type:
+def _variable(name: str) -> Setting:
     if name not in VARIABLE:
         raise InputError(f"cannot vary {name!r}: choose from {', '.join(VARIABLE)}")
     return VARIABLE[name]
@@ -57,7 +60,7 @@ def _kind(name: str) -> type:
 
 def audition(
     photo: str | Path | Tensor,
-    paintings: Painting | Sequence[Painting] = (),
+    paintings: Paintings = (),
     prompts: str | Sequence[str] = (),
     *,
     vary: Mapping[str, Sequence[Any]] = {},
@@ -65,34 +68,37 @@ def audition(
     controls: Controls = Controls(),
     progress: Progress = quiet,
     unreadable: Callable[[StyleError], None] | None = None,
-    ready: Callable[[Pipeline, Size], None] = lambda paint, size: None,
+    device: str | torch.device | None = None,
+    models: ModelStore | None = None,
     **settings: Any,
 ) -> Tensor:
-    """A contact sheet with a cell for each painting and prompt, at each value in `vary`.
+    """Draw a contact sheet with a cell for each painting and prompt, at each value in `vary`.
 
     `settings` are those of `from_painting` and `from_text`, and `labels` name the paintings. One
-    that cannot be read is an error, or is told to `unreadable`. `ready` is called before each cell.
+    that cannot be read is an error, or is told to `unreadable`.
     """
     paintings = [paintings] if isinstance(paintings, Painting) else paintings
     prompts = [prompts] if isinstance(prompts, str) else prompts
     names, count = _names(paintings, labels), _count(len(paintings), prompts, vary)
+    if unknown := settings.keys() - _fields(PaintingSpec) - _fields(TextSpec) - {"scale"}:
+        raise TypeError(f"audition() got an unexpected keyword argument {min(unknown)!r}")
     controls = replace(controls, frames="independent", keyframes={})
-    trials = [
-        _trial(dict(zip(vary, x, strict=True)), controls, settings) for x in product(*vary.values())
-    ]
+    values = (dict(zip(vary, each, strict=True)) for each in product(*vary.values()))
+    trials = [_trial(each, controls, settings) for each in values]
     small, cells, paint = _small(photo), list[Cell](), None
+    store = models or ModelStore.beside(*settings.values(), device=device)
 
-    def draw(pipeline: Pipeline, thumbnail: Tensor | None, name: str, note: str) -> Pipeline:
-        if pipeline.count() > 1:
+    def draw(spec: Spec, controls: Controls, thumbnail: Tensor | None, *label: str) -> Pipeline:
+        if (pipeline := spec.build(store, controls)).count() > 1:
             raise InputError("an audition takes one mask, and one picture for each painting")
-        ready(pipeline, size_of(small))
+        store.prepare(pipeline.models, pipeline.working_memory(size_of(small)))
         painted = pipeline(small, part_of(progress, len(cells), count))
-        cells.append(labelled(painted, thumbnail, name, note, SIDE))
+        cells.append(labelled(painted, thumbnail, label[0], label[1], SIDE))
         return pipeline  # which keeps its models loaded until the next one has them
 
     for painting, name in zip(paintings, names, strict=True):
         try:
-            (reference,) = references_of(painting)
+            reference = reference_of(painting)
         except StyleError as error:
             if unreadable is None:
                 raise
@@ -100,11 +106,12 @@ def audition(
             blank = torch.zeros(1, 4, *size_of(small))
             cells += [labelled(blank, None, name, "cannot be read", SIDE)] * len(trials)
             continue
-        for note, options in trials:
-            paint = draw(_from_painting(reference, **options), reference.pictures, name, note)
-    for prompt, (note, options) in product(prompts, trials):
-        options = {name: value for name, value in options.items() if name not in PAINTING_ONLY}
-        paint = draw(from_text(prompt, fast=True, working_size=SIDE, **options), None, prompt, note)
+        for note, controls, options in trials:
+            paint = draw(*_small_spec(reference, controls, options), reference.pictures, name, note)
+    for prompt, (note, controls, options) in product(prompts, trials):
+        options = {name: value for name, value in options.items() if name in _fields(TextSpec)}
+        spec = TextSpec(prompt=[Prompt(prompt)], fast=True, working_size=SIDE, **options)
+        paint = draw(spec, controls, None, prompt, note)
     del paint
     group = len([[0], *vary.values()][-1])  # a row holds whole runs of the last setting
     return grid(cells, min(count, group * max(1, round(math.sqrt(1.2 * count) / group))))
@@ -120,32 +127,37 @@ def _names(paintings: Sequence[Painting], labels: Sequence[str]) -> Sequence[str
 
 
 def _count(paintings: int, prompts: Sequence[str], vary: Mapping[str, Sequence[Any]]) -> int:
-    """Of the cells. What can be refused without painting is refused here."""
-    for name in vary:
-        if _kind(name) and prompts and name in OF_PAINTINGS:
+    """Count the cells, and refuse what can be refused without painting."""
+    for name, values in vary.items():
+        declared = _variable(name)
+        if prompts and name not in _fields(TextSpec) | _fields(Controls):
             raise InputError(f"{name} means nothing to a prompt: audition the paintings alone")
+        for value in values if paintings else ():
+            declared.check(name, value)
     count = (paintings + len(prompts)) * math.prod(map(len, vary.values()))
     if not count:
         raise InputError("an audition needs a painting or a prompt")
     if count > MAX_CELLS:
         raise InputError(f"a sheet holds up to {MAX_CELLS} cells, and this one would have {count}")
-    for strength in vary.get("strength", ()) if paintings else ():
-        require_range("strength", strength, 0, MAX_STRENGTH)
     for prompt in prompts:
         check_prompts(prompt)
     return count
 
 
+def _fields(owner: type) -> set[str]:
+    return {each.name for each in fields(owner)}
+
+
 def _trial(
     values: Mapping[str, Any], controls: Controls, settings: Mapping[str, Any]
-) -> tuple[str, dict[str, Any]]:
-    """What a cell says of its settings, and all of them."""
-    controls = replace(controls, **{name: x for name, x in values.items() if name in CONTROLS})
-    options = {**settings, **{name: x for name, x in values.items() if name not in CONTROLS}}
-    if values.keys() & {"effort", "content"}:
+) -> tuple[str, Controls, dict[str, Any]]:
+    """Return a cell's label, its controls and its other settings."""
+    controls = replace(controls, **{x: values[x] for x in values.keys() & _fields(Controls)})
+    options = {**settings, **{x: values[x] for x in values.keys() - _fields(Controls)}}
+    if values.keys() & _fields(Refining) - _fields(Matching):
         options["refine"] = values.get("refine", True)
     note = ", ".join(f"{name} {value}".removesuffix(".0") for name, value in values.items())
-    return note, options | {"controls": controls}
+    return note, controls, options
 
 
 def _small(photo: str | Path | Tensor) -> Tensor:
@@ -157,13 +169,12 @@ def _small(photo: str | Path | Tensor) -> Tensor:
     return resize(photo, with_mean_side(size_of(photo), SIDE, 8)).clamp(0, 1)
 
 
-def _from_painting(
-    reference: Reference, controls: Controls, scale: float = 1, **options: Any
-) -> Pipeline:
-    """Broader strokes let it paint at the cell's size, and the painting shrinks to make up."""
-    require_range("scale", scale, MIN_SCALE, MAX_SCALE)
+def _small_spec(
+    reference: Reference, controls: Controls, options: Mapping[str, Any]
+) -> tuple[Spec, Controls]:
+    """Broaden the strokes, so as to paint at the cell's size, and shrink the painting to match."""
     broader = max(controls.stroke_size, 1.05 * STROKE_SIDE / SIDE)
-    scale *= reference.scale * controls.stroke_size / broader
-    reference = Reference(reference.pictures, scale=min(max(scale, MIN_SCALE), MAX_SCALE))
-    options = {name: value for name, value in options.items() if name not in PROMPT_ONLY}
-    return from_painting(reference, controls=replace(controls, stroke_size=broader), **options)
+    scale = options.get("scale", 1) * (reference.scale * controls.stroke_size / broader)
+    style = [Reference(reference.pictures, scale=sorted([scale, *(SCALE.limits or ())])[1])]
+    options = {name: value for name, value in options.items() if name in _fields(PaintingSpec)}
+    return PaintingSpec(style=style, **options), replace(controls, stroke_size=broader)

@@ -38,6 +38,7 @@ class Role(Generic[Model]):
 
     name: str  # of its argument, its option and its socket
     title: str
+    kind: type
     load: Callable[..., Model]
     known: Mapping[str, Path | None]  # files that ship, or None for a download; the default first
 
@@ -46,9 +47,9 @@ class Role(Generic[Model]):
         return next(iter(self.known))
 
 
-CLIP = Role("clip", "CLIP", clip.load_clip, dict.fromkeys(clip.MODELS))
-VGG = Role("vgg", "VGG", vgg.load_vgg, dict.fromkeys(vgg.MODELS))
-DINO = Role("dino", "DINO", dino.load_dino, dict.fromkeys(dino.MODELS))
+CLIP = Role("clip", "CLIP", clip.Clip, clip.load_clip, dict.fromkeys(clip.MODELS))
+VGG = Role("vgg", "VGG", vgg.Vgg, vgg.load_vgg, dict.fromkeys(vgg.MODELS))
+DINO = Role("dino", "DINO", dino.Dino, dino.load_dino, dict.fromkeys(dino.MODELS))
 
 
 @dataclass

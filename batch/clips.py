@@ -1,87 +1,72 @@
-"""From a clip's file to the painted one, by way of a folder of frames that outlasts a kill."""
+"""A clip is painted into a folder of frames, which outlasts a kill, and then encoded."""
 
-import math
-import shutil
 from bisect import bisect_left
+from collections.abc import Collection
 from pathlib import Path
 
-import torch
-
-from ..imaging.files import read_picture, write_picture
+from ..imaging.files import read_picture
 from ..imaging.video.reading import Clip, open_clip
 from ..imaging.video.writing import check_target, write_clip
-from ..pipeline.core import Lazy, Pipeline, paint_frames
 from ..runtime.errors import InputError
-from ..runtime.progress import Progress, quiet
-
-
-def paint_clip(
-    paint: Pipeline,
-    source: str | Path,
-    target: str | Path,
-    *,
-    start: float = 0,
-    end: float = math.inf,
-    frames: str = "sequence",
-    resume: bool = False,
-    progress: Progress = quiet,
-) -> None:
-    """Paint `source` from `start` to `end` seconds. A `target` without a suffix is a folder.
-
-    With `resume`, the frames that an interrupted call had painted are kept.
-    """
-    job = ClipJob(Path(source), Path(target), start, end)
-    if not resume:
-        if job.folder == job.target and job.painted:
-            raise InputError(f"{target} already holds frames: resume, or choose another folder")
-        job.clear()
-    job.paint(paint.under(frames=frames), progress)
-    job.join()
+from .plan import Job, Request
+from .record import Record
+from .replacing import Verdict, judge, require_replaceable
 
 
 class ClipJob:
-    def __init__(self, source: Path, target: Path, start: float = 0, end: float = math.inf) -> None:
-        """What can be refused without painting is refused here."""
-        self.clip, self.target = open_clip(source), target
-        self.span = _span(self.clip, start, end)
-        self.folder = target
-        if target.exists() and target.samefile(source):
-            raise InputError(f"{target} is an input, and inputs are never overwritten")
+    def __init__(self, job: Job, request: Request) -> None:
+        """Refuse what can be refused without painting."""
+        self.job, self.clip, target = job, open_clip(job.source), job.target
+        self.count, self.span = (
+            len(self.clip.times) - 1,
+            _span(self.clip, request.start, request.end),
+        )
         self.alpha = max(self.clip.frame(number).shape[1] for number in self.span) == 4
-        if target.suffix and not target.is_dir():
+        self.folder, self.scratch = scratch_folder(target) or target, bool(scratch_folder(target))
+        if self.scratch:
             check_target(target, self.alpha)
-            self.folder = target.with_name(f".{target.name}.frames")
 
     def frame_file(self, number: int) -> Path:
         return self.folder / f"{number:06}.png"
 
-    @property
-    def painted(self) -> list[int]:
-        return [number for number in self.span if self.frame_file(number).exists()]
+    def enter(self, record: Record, inputs: Collection[Path]) -> tuple[set[int], list[Path]]:
+        """Enter the frames in `record`. Return those done, and another clip's to delete."""
+        wanted = dict.fromkeys(map(self.frame_file, self.span), self.job.files)
+        require_replaceable(self.folder.iterdir() if self.scratch else wanted, inputs, "overwrite")
+        require_replaceable(wanted, inputs, record.existing)
+        strays = [path for path in self.folder.glob("[0-9]" * 6 + ".png") if path not in wanted]
+        strays = [path for path in strays if not self.scratch and self._is_stray(path, record)]
+        require_replaceable(strays, inputs, record.existing)
+        verdicts = record.enter(wanted, self.scratch)
+        for path, verdict in verdicts.items():
+            if verdict not in (Verdict.MAKE, Verdict.KEEP):
+                raise InputError(f"{path} {verdict.value}")
+        return {int(path.stem) for path in verdicts if verdicts[path] is Verdict.KEEP}, strays
 
-    def clear(self) -> None:
-        for number in self.painted:
-            self.frame_file(number).unlink()
+    def _is_stray(self, frame: Path, record: Record) -> bool:
+        """Tell another clip's frame from one of another span of this clip."""
+        if entry := record.entry(frame):
+            if entry["inputs"].get("source") == record.digest(self.job.source):
+                return False
+            if record.existing != "resume" or judge(frame, entry, outdated=True) is Verdict.MAKE:
+                return True
+        elif int(frame.stem) < self.count:
+            return False
+        raise InputError(f"{frame} is of another clip: move it away, or choose another folder")
 
-    def paint(self, pipeline: Pipeline, progress: Progress, share: slice = slice(None)) -> None:
-        """The frames that are missing, in this `share` of the shots."""
-        count = len(self.clip.times) - 1
-        pipeline.count(("frames", torch.empty(count)))
-        pipeline.controls.require_keys_within(count)
-        takes = Lazy(self.span, lambda number: pipeline.take(self.clip.frame(number), number))
-        done = Lazy(self.painted, lambda number: read_picture(self.frame_file(number)))
-        for number, result in paint_frames(takes, progress, done, share):
-            write_picture(result, self.frame_file(number))
+    def encode(self) -> Path:
+        """Encode the painted frames. The clip appears beside them, to be moved to its target."""
+        frames = (read_picture(self.frame_file(number)) for number in self.span)
+        whole = self.folder / self.job.target.name
+        write_clip(frames, whole, self.clip, self.span, self.alpha)
+        return whole
 
-    def join(self) -> None:
-        """Once all frames are painted."""
-        if self.folder != self.target:
-            frames = (read_picture(self.frame_file(number)) for number in self.span)
-            write_clip(
-                frames, whole := self.folder / self.target.name, self.clip, self.span, self.alpha
-            )
-            whole.replace(self.target)
-            shutil.rmtree(self.folder)
+
+def scratch_folder(target: Path) -> Path | None:
+    """Name the hidden folder in which a clip's frames wait, unless `target` is a folder itself."""
+    return (
+        None if target.is_dir() or not target.suffix else target.with_name(f".{target.name}.frames")
+    )
 
 
 def _span(clip: Clip, start: float, end: float) -> range:

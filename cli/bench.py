@@ -9,7 +9,7 @@ from ..evaluation.speed import BENCHMARKS
 from ..imaging.examples import FOLDER
 from ..runtime.devices import choose_device
 from ..runtime.memory import peak_memory
-from .common import add_device
+from .options import add_models
 
 
 def register(commands: argparse._SubParsersAction) -> None:
@@ -23,7 +23,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     parser.add_argument(
         "--footage", type=Path, default=FOLDER / "rocket-clip.mp4", metavar="FILE", help=footage
     )
-    add_device(parser)
+    add_models(parser)
     parser.set_defaults(run=run)
 
 

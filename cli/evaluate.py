@@ -3,30 +3,32 @@
 import argparse
 import csv
 import io
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 from torch import Tensor
 
-from ..backbones.clip import check_prompt, load_clip
-from ..backbones.vgg import load_vgg
+from ..api.files import models_of
+from ..backbones.clip import check_prompt
+from ..backbones.store import CLIP, VGG, ModelStore
+from ..batch.failures import Failures
+from ..batch.folders import companions, pictures_at
+from ..batch.record import Record, describe, note_made
+from ..batch.replacing import Verdict, require_replaceable
 from ..evaluation.ablation import VARIANTS, ablate
 from ..evaluation.metrics import JUDGE, Scores, as_lines, mean_scores, score
 from ..fagstyle.guidance import Guidance, text_guidance
-from ..fagstyle.priors import load_prior
+from ..fagstyle.priors import PRIOR
 from ..fagstyle.restyle import restyler
 from ..fagstyle.sampling import Sampling
 from ..imaging.files import read_picture, write_picture
 from ..imaging.plots import Cell, cell, contact_sheet
 from ..runtime.atomic import atomic_write, remove_partial_files
-from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
 from ..runtime.locks import sole_writer
-from .common import add_clip, add_device, add_vgg, progress_bar
-from .failures import Failures, collect_failures, report
-from .folders import companions, pictures_at
-from .record import recorded
-from .settings import settings_of
+from .options import add_models, add_settings, read_prompts
+from .output import announce, progress_bar, summarise
 
 MAX_ROWS = 100  # of the contact sheet
 
@@ -38,7 +40,7 @@ def register(commands: argparse._SubParsersAction) -> None:
         description="Write scores.csv and sheet.png. Files in folders are paired by name.",
     )
     _add_shared(evaluate, "a folder for the table and the sheet", prompts_needed=False)
-    add_clip(evaluate, JUDGE)
+    add_models(evaluate, "vgg", clip=JUDGE)
     add = evaluate.add_argument
     add("results", nargs="+", type=Path, metavar="RESULT", help="a result, or a folder of them")
     add("--style", type=Path, help="the painting, or a folder of them; adds CF, GE and LP")
@@ -52,10 +54,8 @@ def register(commands: argparse._SubParsersAction) -> None:
         "Run the same command again to resume.",
     )
     _add_shared(ablation, "a folder for the variants' folders", prompts_needed=True)
-    add_clip(ablation)
-    add = ablation.add_argument
-    add("--steps", type=int, default=Sampling.steps, help="default %(default)s")
-    add("--working-size", type=int, default=0, metavar="PX", help="automatic by default")
+    add_settings(ablation, Sampling, ["steps", "working_size"])
+    add_models(ablation, "vgg", "clip")
     ablation.set_defaults(run=run_ablation)
 
 
@@ -64,19 +64,13 @@ def _add_shared(parser: argparse.ArgumentParser, out: str, prompts_needed: bool)
     parser.add_argument("-o", "--out", required=True, type=Path, help=out)
     add = parser.add_mutually_exclusive_group(required=prompts_needed).add_argument
     add("--prompt", help="the style of all pictures")
-    add("--prompts", type=Path, metavar="FILE", help="UTF-8, a line for each picture in name order")
-    add_vgg(parser)
-    add_device(parser)
+    add("--prompts", type=Path, metavar="FILE", help="a line for each picture in name order")
 
 
 def _prompts(arguments: argparse.Namespace, count: int) -> list[str]:
     prompts = [arguments.prompt or ""] * count
     if path := arguments.prompts:
-        try:
-            lines = path.read_text(encoding="utf-8-sig").splitlines()
-        except UnicodeDecodeError:
-            raise InputError(f"{path} is not UTF-8 text: save it in that encoding") from None
-        prompts = [line.strip() for line in lines if line.strip()]
+        prompts = read_prompts(path)
         if len(prompts) != count:
             raise InputError(f"{path} has {len(prompts)} prompts for {count} pictures")
     for prompt in prompts:
@@ -89,21 +83,17 @@ def run_evaluation(arguments: argparse.Namespace) -> int:
     sheet, prompts = arguments.out / "sheet.png", _prompts(arguments, len(sources))
     columns = {place: companions(sources, place, "result") for place in arguments.results}
     styles = companions(sources, arguments.style, "style") if arguments.style else []
-    for path in (table, sheet):
-        if path.exists() and not arguments.overwrite:
-            raise InputError(f"{path} exists already: choose another folder, or add --overwrite")
     inputs = [*sources, *styles, *(path for paths in columns.values() for path in paths)]
-    if sheet.exists() and any(map(sheet.samefile, inputs)):
-        raise InputError(f"{sheet} is an input, and inputs are never overwritten")
-    device = choose_device(arguments.device)
-    clip = load_clip(arguments.clip).to(device) if any(prompts) else None
-    vgg = load_vgg(arguments.vgg).to(device) if styles else None
+    require_replaceable([table, sheet], inputs, "overwrite" if arguments.overwrite else "refuse")
+    models = ModelStore.beside(device=arguments.device)
+    clip = models.get(CLIP, arguments.clip) if any(prompts) else None
+    vgg = models.get(VGG, arguments.vgg) if styles else None
 
     scores: dict[Path, dict[Path, Scores]] = {place: {} for place in columns}
-    rows, failures = list[list[Cell]](), Failures()
+    rows, failures = list[list[Cell]](), Failures(announce)
     with progress_bar("scoring") as progress:
         for index, (source, prompt) in enumerate(zip(sources, prompts, strict=True)):
-            with collect_failures(failures, [source]):
+            with failures.collect([source]):
                 photo, own = read_picture(source), {}
                 row, words = [cell(photo, [source.name, prompt])], (prompt, clip) if clip else None
                 pictures = (read_picture(styles[index]), vgg) if vgg else None
@@ -123,7 +113,7 @@ def run_evaluation(arguments: argparse.Namespace) -> int:
         for place, each in scores.items():
             print(f"{place}: {', '.join(as_lines(mean_scores([*each.values()])))}")
         print(table, sheet, sep="\n")
-    return report(failures, len(sources))
+    return summarise(failures.causes, len(sources))
 
 
 def _write_table(path: Path, scores: dict[Path, dict[Path, Scores]]) -> None:
@@ -142,9 +132,9 @@ def _write_table(path: Path, scores: dict[Path, dict[Path, Scores]]) -> None:
 
 
 def run_ablation(arguments: argparse.Namespace) -> int:
-    sources, device = pictures_at(arguments.input), choose_device(arguments.device)
-    prompts, prior = _prompts(arguments, len(sources)), load_prior().to(device)
-    models = load_clip(arguments.clip).to(device), load_vgg(arguments.vgg).to(device)
+    sources, store = pictures_at(arguments.input), ModelStore.beside(device=arguments.device)
+    prompts, prior = _prompts(arguments, len(sources)), store.get(PRIOR)
+    models = store.get(CLIP, arguments.clip), store.get(VGG, arguments.vgg)
 
     def paint(picture: Tensor, guidance: Guidance, strength: float) -> Tensor:
         sampling = Sampling(strength, steps=arguments.steps, working_size=arguments.working_size)
@@ -155,17 +145,23 @@ def run_ablation(arguments: argparse.Namespace) -> int:
         return arguments.out / variant / f"{source.name}.png"
 
     wanted = {target(source, name): {"source": source} for source in sources for name in VARIANTS}
-    settings, failures = settings_of(arguments, [prior, *models]), Failures()
-    with sole_writer(arguments.out), recorded(arguments.out, settings, wanted, True) as done:
+    settings = {x: getattr(arguments, x) for x in ("prompt", "prompts", "steps", "working_size")}
+    settings = describe({"command": "evaluate", **settings, **models_of([prior, *models])})
+    out, failures = arguments.out, Failures(announce)
+    with sole_writer(out), ExitStack() as held:
+        verdicts = (record := Record(out, settings, "resume")).enter(wanted)
+        done = {path for path, verdict in verdicts.items() if verdict is not Verdict.MAKE}
+        held.enter_context(record.saved())
         for name in VARIANTS:
             remove_partial_files(arguments.out / name)
         for source, prompt in zip(sources, prompts, strict=True):
             if all(target(source, name) in done for name in VARIANTS):
                 continue
-            with collect_failures(failures, [source]):
+            with failures.collect([source]):
                 picture, full = read_picture(source), text_guidance(prompt, *models)
                 for name, result, strength in ablate(picture, full, partial(paint, picture)):
                     if (path := target(source, name)) not in done:
                         write_picture(result, path)
+                        note_made(out, path)
                         print(f"{path} at strength {strength:.2f}", flush=True)
-    return report(failures, len(sources))
+    return summarise(failures.causes, len(sources))

@@ -1,34 +1,83 @@
-"""Options whose help says what the picture will do, and within what range."""
+"""Options that the commands share. Most are made from the settings' declarations."""
 
 import argparse
+from codecs import BOM_BE, BOM_LE
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
+
+from ..api.specs import ROLES
+from ..imaging.controls import Controls
+from ..runtime.errors import InputError
+from ..runtime.settings import Setting, settings_of
+
+Parser = argparse.ArgumentParser
+MAX_TEXT = 2**20
 
 
-def add_amount(
-    parser: argparse.ArgumentParser, name: str, effect: str, most: float, default: float = 1.0
+def add_settings(
+    parser: Any, owner: type, names: Collection[str] = (), unset: bool = False
 ) -> None:
-    meaning = f"{effect}; 0 to {most:g}, default {default:g}"
-    parser.add_argument(name, type=float, default=default, metavar="X", help=meaning)
+    """Add an option for each setting of `owner`, or for `names`. `unset` ones default to None."""
+    for name, declared in settings_of(owner).items():
+        kind: dict[str, Any] = {"type": declared.kind, "choices": declared.choices or None}
+        if declared.kind is bool:
+            kind = {"action": argparse.BooleanOptionalAction}
+        elif not declared.choices:
+            kind["metavar"] = {int: "N", float: "X", str: "TEXT"}[declared.kind]
+        if not names or name in names:
+            default, flag = None if unset else declared.default, f"--{name.replace('_', '-')}"
+            parser.add_argument(flag, default=default, help=_help(declared), **kind)
 
 
-def add_paintings(parser: argparse.ArgumentParser, name: str, meaning: str) -> None:
+def _help(declared: Setting) -> str:
+    facts = ["{:g} to {:g}".format(*declared.limits)] if declared.limits else []
+    if declared.default not in (None, "") and declared.default is not False:
+        facts.append("on by default" if declared.default is True else f"default {declared.default}")
+    return f"{declared.help} ({', '.join(facts)})" if facts else declared.help
+
+
+def given(arguments: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
+    """Return those of `names` that the command has and that are not None."""
+    return {name: x for name in names if (x := getattr(arguments, name, None)) is not None}
+
+
+def add_controls(parser: Parser, *names: str) -> None:
+    group = parser.add_argument_group("controls")
+    add_settings(group, Controls, names, unset=True)
+    each = "; a folder holds one for each picture" if not names or "frames" in names else ""
+    group.add_argument("--mask", type=Path, metavar="FILE", help=f"white is restyled{each}")
+    if not names or "likeness" in names:
+        meaning = f"white is painted at full likeness{each}"
+        group.add_argument("--likeness-mask", type=Path, metavar="FILE", help=meaning)
+
+
+def controls_of(arguments: argparse.Namespace) -> Controls:
+    return Controls(**given(arguments, settings_of(Controls)))
+
+
+def add_paintings(parser: Parser, name: str, meaning: str) -> None:
     """There may be none. With a plain `*`, those that follow an option would be refused."""
-    action = parser.add_argument(
-        name, nargs="+", type=Path, default=[], metavar="PAINTING", help=meaning
-    )
-    action.required = False
+    kind: dict[str, Any] = {"nargs": "+", "type": Path, "default": [], "metavar": "PAINTING"}
+    parser.add_argument(name, help=meaning, **kind).required = False
 
 
-def add_seed(parser: argparse.ArgumentParser) -> None:
-    meaning = "another gives another version; a whole number from 0, the default"
-    parser.add_argument("--seed", type=int, default=0, metavar="N", help=meaning)
+def add_models(parser: Parser, *roles: str, **defaults: str) -> None:
+    """Add an option for each of `roles`, and for the device that they run on."""
+    add = parser.add_argument_group("models").add_argument
+    for role in map(ROLES.__getitem__, (*roles, *defaults)):
+        meaning = f"the {role.title} weights: {', '.join(role.known)} or a file"
+        add(f"--{role.name}", default=defaults.get(role.name), metavar="FILE", help=meaning)
+    add("--device", help="cuda, mps or cpu; the best at hand by default")
 
 
-def withdraw(parser: argparse.ArgumentParser, names: Collection[str]) -> None:
-    """Take out shared options that would do nothing in this command. Their defaults stay."""
-    for action in parser._actions:
-        if action.dest in names:
-            action.help = argparse.SUPPRESS
-            for option in action.option_strings:
-                del parser._option_string_actions[option]
+def read_prompts(path: Path) -> list[str]:
+    """Read a prompt from each line. Editors on Windows save UTF-16, or a byte-order mark."""
+    if path.stat().st_size > MAX_TEXT:
+        raise InputError(f"{path} is over 1 MB, so it is no list of prompts")
+    data = path.read_bytes()
+    try:
+        text = data.decode("utf-16" if data.startswith((BOM_BE, BOM_LE)) else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"cannot read {path}: save it as plain text in UTF-8") from error
+    return [line.strip() for line in text.splitlines() if line.strip()]

@@ -11,6 +11,7 @@ from torch.utils.data import Dataset
 from tqdm import tqdm
 
 from ..backbones.clip import load_clip
+from ..backbones.store import CLIP
 from ..runtime.devices import choose_device
 from ..runtime.errors import InputError
 from ..runtime.processes import Processes, join_processes
@@ -20,7 +21,8 @@ from ..training.palette import SAMPLES, fit_palette
 from ..training.prior import RECIPE, PriorObjective
 from ..training.recipe import Recipe
 from ..training.scin_plans import PLANS, prepare
-from .common import add_clip, add_device, progress_bar
+from .options import add_models
+from .output import progress_bar
 
 RECIPE_OPTIONS = {
     "steps": (int, "in all"),
@@ -48,12 +50,13 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("--weight", action="append", default=[], type=_weight, metavar="LOSS=X", help=names)
     add("--only", nargs="+", default=(), metavar="PART", help="train these and freeze the rest")
     add("--vgg", help="by default VGG-16, or the one that --from was trained with")
-    add_clip(scin)
+    add_models(scin, clip=CLIP.default)
     _add_run(scin, "scin", {name: plan.recipe for name, plan in PLANS.items()})
     scin.set_defaults(run=train_scin)
 
     prior = models.add_parser("prior", help="the denoiser of text styles", description=RESUMING)
     prior.add_argument("folders", help="pictures; subfolders are read too", **FOLDERS)
+    add_models(prior)
     _add_run(prior, "prior", {"default": RECIPE})
     prior.set_defaults(run=train_prior)
 
@@ -63,8 +66,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     add("-o", "--out", required=True, type=Path, help="folder for palette-MODEL.safetensors")
     add("--samples", type=int, default=SAMPLES, help="pictures to embed, default %(default)s")
     add("--seed", type=int, default=0, help="default %(default)s")
-    add_clip(palette)
-    add_device(palette)
+    add_models(palette, clip=CLIP.default)
     palette.set_defaults(run=train_palette)
 
 
@@ -84,7 +86,6 @@ def _add_run(parser: argparse.ArgumentParser, name: str, recipes: Mapping[str, R
         values = ", ".join(f"{key} {getattr(recipe, option)}" for key, recipe in recipes.items())
         add(f"--{option.replace('_', '-')}", type=kind, help=f"{meaning} ({values})")
     add("--save-every", type=int, default=250, metavar="STEPS", help="default %(default)s")
-    add_device(parser)
 
 
 def _changes(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -97,6 +98,7 @@ def train_scin(arguments: argparse.Namespace) -> int:
         run = prepare(
             (arguments.content, arguments.style),
             processes.device,
+            out=arguments.out,
             preset=arguments.preset,
             start=arguments.start,
             changes=_changes(arguments),

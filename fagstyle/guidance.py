@@ -1,7 +1,7 @@
 """A chain of losses."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -10,15 +10,15 @@ from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
 from ..imaging.colour.spaces import Grade
 from ..imaging.masks import as_masks, group_by_region
-from ..imaging.references import Reference, Style, by_region
+from ..imaging.references import MAX_WEIGHT, Reference, Style, by_region
 from ..runtime.errors import InputError, require_range
-from .losses.base import MAX_WEIGHT, Loss
+from ..runtime.settings import Checked, same_as, values_of
+from .losses.base import Loss
 from .losses.content import ContentLoss
 from .losses.reference import ReferenceLoss
 from .losses.regional import Regional
 from .losses.self_correlation import SelfCorrelationLoss
 from .losses.style import StyleLoss
-from .prompts import SOURCE_PROMPT
 from .tuning import TUNED, Tuning
 from .windows import Surface, Windows
 
@@ -26,26 +26,29 @@ from .windows import Surface, Windows
 @dataclass(frozen=True)
 class Guidance:
     losses: tuple[Loss, ...] = ()
+    mixed: bool = False  # whether the styles' weights are shares of one style's already
 
     def plus(self, loss: Loss, region: Tensor | None = None) -> "Guidance":
         region = as_masks(region)
-        return Guidance((*self.losses, loss if region is None else Regional(loss, region)))
+        return Guidance(
+            (*self.losses, loss if region is None else Regional(loss, region)), self.mixed
+        )
 
     def plus_style(self, style: Style, vgg: Vgg, weight: float = 1.0) -> "Guidance":
-        """With a reference loss for each of the style's regions."""
+        """Add a reference loss for each of the style's regions."""
         guidance = self
         for mix, region, _ in by_region(style):
             guidance = guidance.plus(ReferenceLoss(vgg, mix, weight), region)
         return guidance
 
     def in_order(self) -> list[Loss]:
-        """The same list however the chain was wired, so that its order changes no picture."""
+        """Sort the losses, so that the order in which they were wired changes no picture."""
         return sorted(
             self.losses, key=lambda loss: (loss.identity[0], -loss.style_weight, loss.identity)
         )
 
     def by_region(self) -> list[tuple["Guidance", Tensor | None, float]]:
-        """For each region: its styles with all the losses that hold on, the region, its weight."""
+        """List each region's chain (its styles and all content losses), mask and weight."""
         placed = [
             (loss.loss, loss.region) if isinstance(loss, Regional) else (loss, None)
             for loss in self.in_order()
@@ -60,19 +63,19 @@ class Guidance:
         groups = group_by_region((loss, region) for loss, region in placed if loss.style_weight)
         if not groups:
             raise InputError("every style in the guidance has a weight of 0")
-        holding = [
+        content = [
             whole
             for whole, (loss, _) in zip(self.in_order(), placed, strict=True)
             if not loss.is_style
         ]
         return [
-            (Guidance((*styles, *holding)), region, sum(loss.style_weight for loss in styles))
+            (replace(self, losses=(*styles, *content)), region, sum(x.style_weight for x in styles))
             for styles, region in groups
         ]
 
     @property
-    def pulling(self) -> "Guidance":
-        return Guidance(tuple(loss for loss in self.in_order() if loss.style_weight))
+    def styles(self) -> "Guidance":
+        return replace(self, losses=tuple(loss for loss in self.in_order() if loss.style_weight))
 
     @property
     def models(self) -> list[nn.Module]:
@@ -84,13 +87,13 @@ class Guidance:
 
     @property
     def style_share(self) -> float:
-        """What each style's weight counts for: a mix weighs no more than one style at 1 does."""
-        weights = [loss.style_weight for loss in self.pulling.losses]
-        return 1 / max(1, sum(weights)) if len(weights) > 1 else 1
+        """The factor on each style's weight, so that a mix weighs no more than one style at 1."""
+        weights = [loss.style_weight for loss in self.styles.losses]
+        return 1 / max(1, sum(weights)) if len(weights) > 1 and not self.mixed else 1
 
     def grade(self, source: Tensor, index: int) -> Grade:
-        """The styles' palettes, by their weights."""
-        styles = self.pulling.losses
+        """Mix the styles' colour grades by their weights."""
+        styles = self.styles.losses
         total = max(1, sum(loss.style_weight for loss in styles))
         grades = [loss.grade(source, index) or Grade() for loss in styles]
         return Grade.mixed(grades, [loss.style_weight / total for loss in styles])
@@ -102,22 +105,23 @@ class Prompt(NamedTuple):
     region: Tensor | None = None
 
 
-class Terms(NamedTuple):
+@dataclass(frozen=True)
+class Terms(Checked):
     """The settings of the loss nodes. Where one is None, the `Tuning` decides."""
 
-    source_prompt: str = SOURCE_PROMPT
-    match_weight: float = 1.0
-    direction_weight: float = 1.0
-    palette: float = 1.0
-    across: int | None = None
-    per_step: int | None = None
-    samples: int = Surface.samples
-    concentration: float = Surface.concentration
-    layout_weight: float = 1.0
-    layout_detail: str | None = None
-    zecon_weight: float = 1.0
-    vgg_weight: float = 1.0
-    pixel_weight: float = 1.0
+    source_prompt: str = same_as(StyleLoss, "source_prompt")
+    match_weight: float = same_as(StyleLoss, "match_weight")
+    direction_weight: float = same_as(StyleLoss, "direction_weight")
+    palette: float = same_as(StyleLoss, "palette")
+    across: int | None = same_as(Windows, "across", default=None)
+    per_step: int | None = same_as(Windows, "per_step", default=None)
+    samples: int = same_as(Surface, "samples")
+    concentration: float = same_as(Surface, "concentration")
+    layout_weight: float = same_as(SelfCorrelationLoss, "weight")
+    layout_detail: str | None = same_as(SelfCorrelationLoss, "detail", default=None)
+    zecon_weight: float = same_as(ContentLoss, "zecon_weight")
+    vgg_weight: float = same_as(ContentLoss, "vgg_weight")
+    pixel_weight: float = same_as(ContentLoss, "pixel_weight")
 
 
 def text_guidance(
@@ -129,7 +133,7 @@ def text_guidance(
     style: Style = (),
     terms: Terms = Terms(),
 ) -> Guidance:
-    """Every term of the method, for prompts and any reference pictures.
+    """Chain every term of the method, for prompts and any reference pictures.
 
     In each region the styles share the weight that one prompt has alone.
     """
@@ -138,7 +142,7 @@ def text_guidance(
     windows = Windows(across, per_step, surface=Surface(terms.samples, terms.concentration))
     prompts = [Prompt(prompts)] if isinstance(prompts, str) else prompts
     everything: list[Prompt | Reference] = [*prompts, *style]
-    guidance = Guidance()
+    guidance = Guidance(mixed=True)
     for styles, region in group_by_region((each, as_masks(each.region)) for each in everything):
         for each in styles:
             require_range("a style's weight", each.weight, 0, MAX_WEIGHT)
@@ -155,5 +159,5 @@ def text_guidance(
     layout = SelfCorrelationLoss(
         terms.layout_weight, terms.layout_detail or tuning.correlation_detail
     )
-    content = ContentLoss(vgg, terms.zecon_weight, terms.vgg_weight, terms.pixel_weight)
+    content = ContentLoss(vgg, **values_of(terms, ContentLoss))
     return guidance.plus(layout).plus(content)

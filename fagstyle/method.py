@@ -31,7 +31,7 @@ DETAIL_TILE, DETAIL_OVERLAP = 512, 32
 DETAIL_STROKE = 2.0  # windows of half a tile, which CLIP sees at about their own size
 DETAIL_STRENGTH = 1.5
 LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
-HOLD = 0.8
+DETAIL_RESTORED = 0.8
 DETAIL = replace(TUNED, wide_views={})
 
 
@@ -42,6 +42,7 @@ class _Guided:
     dino: Dino | None
     sampling: Sampling
     record: Callable[[History], None]
+    pointwise = False
 
     @property
     def models(self) -> list[nn.Module]:
@@ -84,7 +85,7 @@ class PaperMethod(_Guided):
             )
             run = paper.sample(self.prior, source, objective, rising, self._near(strength), random)
             painted = _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
-            return _held(painted, picture, frame)
+            return _preserve_likeness(painted, picture, frame)
 
         return coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
 
@@ -98,7 +99,7 @@ class TextMethod(_Guided):
         small = self._near(resize(frame.picture, sizes[0]).clamp(0, 1))
         grade = guidance.grade(small, frame.index).scaled(min(sampling.strength, 1))
         likeness = resize(self._near(frame.likeness), sizes[0], "bilinear")
-        pressure, plain = sampling.strength * _guidance_scale(likeness), flat_mask(small)
+        step_scale, plain = sampling.strength * _guidance_scale(likeness), flat_mask(small)
         colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
         finer_steps = max(2, sampling.steps // 2)
         first = anchored.timesteps(sampling.steps, max(TAIL, frame.newness))
@@ -112,7 +113,7 @@ class TextMethod(_Guided):
                 carried, confidence = (self._near(resize(x, sizes[0])) for x in frame.previous)
                 change = HEAD_START * confidence * (carried * 2 - 1 - start)
             objective = self._objective(frame, self._coarse(sizes[0], frame.controls), TUNED)
-            step = anchored.MomentumStep(pressure, sampling.steps, colour, plain)
+            step = anchored.MomentumStep(step_scale, sampling.steps, colour, plain)
             random = stream(sampling.seed, "sampler")
             return _last(
                 anchored.sample(prior, start, objective, first, step, random, change), tick
@@ -123,7 +124,7 @@ class TextMethod(_Guided):
             source = self._near(resize(picture[box], size))
             seed = derive_seed(sampling.seed, size_of(picture), box[1].start, box[2].start)
             run = Run(size, DETAIL, seed, frame.index, DETAIL_STROKE, detail=True)
-            objective, random = Objective(guidance.pulling, prior, run), stream(seed, "sampler")
+            objective, random = Objective(guidance.styles, prior, run), stream(seed, "sampler")
             start = source * 2 - 1
             step = anchored.MomentumStep(
                 DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour
@@ -134,30 +135,30 @@ class TextMethod(_Guided):
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             if scale == 0:
-                return _held(whole(picture).to(picture), picture, frame)
-            strength = resize(pressure.to(picture), size_of(picture), "bilinear")
+                return _preserve_likeness(whole(picture).to(picture), picture, frame)
+            strength = resize(step_scale.to(picture), size_of(picture), "bilinear")
             return stitch(tiles[scale - 1], (part(picture, strength, b) for b in tiles[scale - 1]))
 
         return coarse_to_fine(grade(frame.picture), sizes, paint, frame.likeness)
 
     def _coarse(self, size: Size, controls: Controls) -> Size:
-        """The size at which a large picture gets its large shapes."""
+        """Choose the size at which a large picture gets its large shapes."""
         least = self.prior.working_sizes[0] / controls.stroke_size
         large = mean_side(size) > 1.1 * least
         return with_mean_side(size, least, self.prior.side_multiple) if large else size
 
 
 def _guidance_scale(likeness: Tensor) -> Tensor:
-    """The factor on the guided step: 1 at the usual likeness."""
+    """Return the factor on the guided step, which is 1 at the default likeness."""
     return LIKENESS_RANGE ** (DEFAULT_LIKENESS - likeness)
 
 
-def _held(painted: Tensor, picture: Tensor, frame: Frame) -> Tensor:
-    """Where likeness is high, with the features of `picture` and without blotches of colour."""
+def _preserve_likeness(painted: Tensor, picture: Tensor, frame: Frame) -> Tensor:
+    """Where likeness is high, restore the detail and the chroma of `picture`."""
     hold = (
         1 - (1 - preserve_weight(frame.likeness, picture)) ** 2
     )  # words disfigure more than a painting
-    painted = restore_detail(painted, picture, HOLD * hold)
+    painted = restore_detail(painted, picture, DETAIL_RESTORED * hold)
     lightness, chroma = split(picture - painted)
     return painted + hold * join(0 * lightness, chroma)
 

@@ -24,7 +24,7 @@ def restyler(
     record: Callable[[History], None] = lambda history: None,
     dino: Dino | None = None,
 ) -> Pipeline:
-    """A function from pictures to restyled ones. All models must be on the prior's device.
+    """Build the pipeline of guided diffusion. All models must be on the prior's device.
 
     `record` is given the losses of each frame and region, which fill as the steps go.
     """

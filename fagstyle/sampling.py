@@ -6,14 +6,12 @@ from ..imaging.sizes import Size, mean_side, with_mean_side
 from ..pipeline.multiscale import rising
 from ..runtime.errors import InputError, require_range
 from ..runtime.memory import TILES
-from ..runtime.seeds import MAX_SEED
+from ..runtime.settings import Checked, seed_setting, setting
 from .priors.base import Prior
 from .tuning import MODES as TUNINGS
 from .tuning import TUNED
 
-MODES = ("auto", *TUNINGS)
-MAX_STRENGTH = 3.0
-MIN_STEPS, MAX_STEPS = 2, 400
+MAX_STRENGTH = 3
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
 NEEDS_ADM = (
     "mode paper redraws the picture from noise, which the built-in prior cannot do: set mode to "
@@ -22,21 +20,32 @@ NEEDS_ADM = (
 
 
 @dataclass(frozen=True)
-class Sampling:
-    strength: float = 1.0
-    seed: int = 0
-    steps: int = TUNED.steps
-    mode: str = "auto"
-    working_size: int = 0  # the side of a square of the area to work at; 0 is automatic
+class Sampling(Checked):
+    strength: float = setting(
+        1.0, "Higher gives bolder strokes, and less of the photo. 0 returns it.", 0, MAX_STRENGTH
+    )
+    seed: int = seed_setting("Another seed places the strokes differently.")
+    steps: int = setting(TUNED.steps, "More steps draw the style more cleanly, and slowly.", 2, 400)
+    mode: str = setting(
+        "auto",
+        "Anchored paints over the photo. Paper redraws it, and needs an ADM file as the prior. "
+        "Auto picks what suits the prior.",
+        choices=("auto", *TUNINGS),
+        advanced=True,
+    )
+    working_size: int = setting(  # the side of a square of the area to work at
+        0,
+        "Higher gives finer strokes, and takes longer. 0 paints at the picture's full size, or "
+        "at 256 px with an ADM prior.",
+        *(0, MAX_WORKING_SIZE),
+        step=64,
+        advanced=True,
+    )
 
     def __post_init__(self) -> None:
-        require_range("strength", self.strength, 0, MAX_STRENGTH)
-        require_range("seed", self.seed, 0, MAX_SEED)
-        require_range("steps", self.steps, MIN_STEPS, MAX_STEPS)
+        super().__post_init__()
         if self.working_size:
             require_range("working size", self.working_size, MIN_WORKING_SIZE, MAX_WORKING_SIZE)
-        if self.mode not in MODES:
-            raise InputError(f"mode must be one of {', '.join(MODES)}, not {self.mode!r}")
 
     def mode_for(self, prior: Prior) -> str:
         if self.mode == "paper" != prior.default_mode:
@@ -46,7 +55,7 @@ class Sampling:
     def sizes(
         self, size: Size, prior: Prior, stroke_size: float, tile: int = TILES[0]
     ) -> list[Size]:
-        """The size of the sampler's run, then those at which finer strokes are added.
+        """List the size of the sampler's run, then those at which finer strokes are added.
 
         The run takes the picture's own size, within the range that the prior suits.
         """

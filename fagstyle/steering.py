@@ -8,31 +8,31 @@ from torch import Tensor
 
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
-from ..imaging.masks import mask_for
+from ..imaging.masks import frame_count, mask_for
 from ..imaging.sizes import resize, same_shape, size_of, with_mean_side
 from ..runtime.devices import to_device
-from ..runtime.errors import InputError, require_range
+from ..runtime.errors import InputError
+from ..runtime.settings import Checked, setting
 from .guidance import Guidance
 from .losses.base import Run, View
 from .objective import Objective, require_finite, unit
 from .priors.base import Prior
 from .tuning import TUNED
 
-MAX_STRENGTH = 10.0
 STEP = 0.25  # at strength 1 in pure noise, as a share of a latent's deviation
 LOSS_SIDE = 512  # windows and the source are laid out at this mean side
 
 
 @dataclass(frozen=True)
-class Steering:
+class Steering(Checked):
     guidance: Guidance
     prior: Prior  # lends its features to the self-correlation and ZeCon terms
     sources: Tensor | None = None  # [1 or B, C, H, W] in 0..1
-    strength: float = 1.0
-    controls: Controls = field(default_factory=Controls)  # all but `frames` apply
+    strength: float = setting(1.0, "Higher shows more of the style. 0 does not steer.", 0, 10)
+    controls: Controls = field(default_factory=Controls)  # its mask, stroke size and colours apply
 
     def __post_init__(self) -> None:
-        require_range("strength", self.strength, 0, MAX_STRENGTH)
+        super().__post_init__()
         if self.sources is not None:
             check_pictures(self.sources)
         elif titles := sorted(
@@ -59,15 +59,10 @@ class Steerer:
         same under every noise schedule. Samplers weigh an estimate by the length of their step,
         so the sum of the corrections hardly depends on the number of steps.
         """
-        sources, mask = self.steering.sources, self.steering.controls.mask
-        if sources is not None and len(sources) not in (1, len(estimates)):
-            raise InputError(
-                f"{len(sources)} source images do not match {len(estimates)} latents: "
-                "give one image, or one for each"
-            )
-        for name, batch in [*self.steering.guidance.batches, ("masks", mask)]:
-            if batch is not None and len(batch) not in (1, len(estimates)):
-                raise InputError(f"{len(batch)} {name} do not match {len(estimates)} latents")
+        steering, latents = self.steering, ("latents", estimates)
+        own = [("source images", steering.sources), ("masks", steering.controls.mask)]
+        if (count := frame_count([*own, *steering.guidance.batches, latents])) > len(estimates):
+            raise InputError(f"inputs for {count} frames do not match 1 latent")
         directions = [self._direction(i, latent) for i, latent in enumerate(estimates.split(1))]
         step = self.steering.strength * STEP * noise_share
         return estimates - step * torch.cat(directions).to(estimates)

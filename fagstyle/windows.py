@@ -12,33 +12,29 @@ from torch import Tensor
 
 from ..imaging.sizes import Size, resize, scale_size, size_of
 from ..runtime.devices import on_cpu_if_mps, to_device
-from ..runtime.errors import require_range
+from ..runtime.settings import Checked, setting
 
-MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES = 31, 256, 1024
-
-
-@dataclass(frozen=True)
-class Surface:
-    """How to sample the geodesic surface through the windows' features."""
-
-    samples: int = 49
-    concentration: float = 1.0  # of the Dirichlet weights; lower stays nearer to single windows
-
-    def __post_init__(self) -> None:
-        require_range("samples", self.samples, 1, MAX_SAMPLES)
-        require_range("concentration", self.concentration, 0.01, 100)
+MAX_ACROSS, MAX_PER_STEP = 31, 256
 
 
 @dataclass(frozen=True)
-class Windows:
-    across: int = 7  # on the short side; neighbours overlap by half
-    per_step: int = 14
+class Surface(Checked):
+    """How to sample the geodesic surface through the windows' features, by Dirichlet weights."""
+
+    samples: int = setting(49, "More blends of windows even the style out a little.", 1, 1024)
+    concentration: float = setting(
+        1.0, "Higher styles the picture a little more as a whole.", 0.01, 100, step=0.01
+    )
+
+
+@dataclass(frozen=True)
+class Windows(Checked):
+    """Squares that overlap their neighbours by half."""
+
+    across: int = setting(7, "More windows across the short side draw finer.", 1, MAX_ACROSS)
+    per_step: int = setting(14, "More windows a step are more even, and slower.", 1, MAX_PER_STEP)
     sliding: bool = True  # else as many squares, placed anew at random
     surface: Surface | None = None
-
-    def __post_init__(self) -> None:
-        require_range("windows across", self.across, 1, MAX_ACROSS)
-        require_range("windows a step", self.per_step, 1, MAX_PER_STEP)
 
     def enlarged(self, factor: float) -> "Windows":
         """CLIP draws at the scale of its windows. Smaller ones are more, so a step takes more."""
@@ -62,7 +58,7 @@ class Windows:
         return torch.cartesian_prod(ys, xs, torch.tensor([side]))[:, [1, 0, 2]]
 
     def layout(self, size: Size, random: torch.Generator) -> Tensor:
-        """The grid, or as many squares at random."""
+        """Lay out the grid, or as many squares at random."""
         squares = self.grid(size)
         if not self.sliding:
             room = torch.tensor(size[::-1]) - squares[:, 2:]
@@ -70,7 +66,7 @@ class Windows:
         return squares
 
     def steps(self, size: Size, random: torch.Generator) -> Iterator[Tensor]:
-        """The squares of each step. Every one is visited before any is visited again."""
+        """Yield the squares of each step. Every one is visited before any is visited again."""
         layouts = (self.layout(size, random) for _ in count())
         cycle = (
             row for rows in layouts for row in rows[torch.randperm(len(rows), generator=random)]

@@ -15,7 +15,7 @@ from .transfer import colours_of
 
 
 def cube_of(grade: Pipeline, photo: Tensor | None = None) -> bytes:
-    """The table that `grade` takes `photo` through, or with no photo, that of a series."""
+    """Encode the LUT that `grade` takes `photo` through, or with no photo, that of a series."""
     table, controls = identity_lut(KNOTS)[None], grade.controls
     alone = photo is not None and controls.frames == "independent"
     if grade.layers:
@@ -29,8 +29,10 @@ def cube_of(grade: Pipeline, photo: Tensor | None = None) -> bytes:
         own = None
         if photo is not None and alone:
             check_pictures(photo)
-            take = grade.take(photo)
-            own = colours_of(take.photo, take.mask * (take.picture[:, 3:] > 0).all(1, keepdim=True))
+            inputs = grade.frame_inputs(photo)
+            own = colours_of(
+                inputs.photo, inputs.mask * (inputs.picture[:, 3:] > 0).all(1, keepdim=True)
+            )
         graded = method.table(own, 0, controls.faces)[None]
         table = keep_chroma(graded.flatten(3), table.flatten(3), controls.keep_colours)
     rows = table[0].flatten(1).T.clamp(0, 1).tolist()  # red changes fastest
@@ -39,7 +41,7 @@ def cube_of(grade: Pipeline, photo: Tensor | None = None) -> bytes:
 
 
 def save_lut(grade: Pipeline, path: str | Path, photo: Tensor | None = None) -> None:
-    """Write `cube_of` them. A failed write leaves whatever was at `path` before."""
+    """Write that LUT. A failed write leaves whatever was at `path` before."""
     data = cube_of(grade, photo)
     with atomic_write(Path(path)) as file:
         file.write(data)

@@ -1,9 +1,9 @@
-"""Colour alone: the method that looks each pixel up in a table."""
+"""A grade changes colour alone: it takes each pixel through a 3D lookup table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from torch import Tensor, nn
 
@@ -14,7 +14,7 @@ from ..imaging.masks import group_by_region, item
 from ..imaging.references import Reference
 from ..imaging.sizes import Size
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame, FrameInputs, Layer, Stage
+from ..pipeline.frame import Frame, Layer, Stage
 from ..runtime.progress import Progress
 from .transfer import (
     Palette,
@@ -42,27 +42,13 @@ def grader(
     controls: Controls,
     models: Sequence[nn.Module],
 ) -> Pipeline:
-    """A function from pictures to graded ones. `models` are those that read the words."""
+    """Build the pipeline of a grade. `models` are those that read the words."""
     layers = [
         Layer(GradeMethod(mix, strength, models), region, sum(each.weight for each in mix))
         for mix, region in group_by_region((each, each.region) for each in styles if each.weight)
     ]
     batches = [("styles", each.pictures) for each in styles if isinstance(each, Reference)]
-    return Grading([Stage(layers if strength else [])], controls, batches)
-
-
-class Grading(Pipeline):
-    """One table makes a series match and holds a clip steady, so no frame needs another."""
-
-    def take(self, picture: Tensor, index: int = 0, original: Tensor | None = None) -> FrameInputs:
-        take = super().take(picture, index, original)
-        if self.controls.keyframes:  # which only a sequence can spread
-            return take
-        controls = replace(self.controls, frames="independent", seamless=False)
-        if self.controls.frames != "independent":
-            layers = [x._replace(method=cast(GradeMethod, x.method).shared) for x in self.layers]
-            take = replace(take, stages=[Stage(layers)] if layers else [])
-        return replace(take, controls=controls)
+    return Pipeline([Stage(layers if strength else [])], controls, batches)
 
 
 @dataclass(eq=False)
@@ -70,23 +56,20 @@ class GradeMethod:
     styles: Sequence[Reference | Words]
     strength: float
     models: Sequence[nn.Module]
-    fitted: bool = True  # to each photo; else to the `usual_colours`
+    pointwise = True
 
     def __post_init__(self) -> None:
         paintings = (each.pictures for each in self.styles if isinstance(each, Reference))
         self.changing = any(len(pictures) > 1 for pictures in paintings)
         self._usual_table = lru_cache(1)(partial(self.table, None))
 
-    @cached_property
-    def shared(self) -> "GradeMethod":
-        return replace(self, fitted=False)
-
     def working_memory(self, size: Size, controls: Controls) -> int:
         return 0
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         photo, faces = frame.picture.cpu(), frame.controls.faces
-        if self.fitted:
+        # One table for all makes a series match, and holds a clip steady.
+        if frame.controls.frames == "independent" or frame.controls.keyframes:
             table = self.table(colours_of(photo, frame.area), frame.index, faces)
         else:
             table = self._usual_table(frame.index * self.changing, faces)
@@ -94,7 +77,7 @@ class GradeMethod:
         return graded.to(frame.picture)
 
     def table(self, own: Tensor | None, index: int, faces: bool) -> Tensor:
-        """For a photo whose `colours_of` are `own`, or for any photo."""
+        """Compute the LUT for a photo whose colours are `own`, or for a typical photo."""
         own = usual_colours() if own is None else own
         total = sum(style.weight for style in self.styles)
         mix = [(each.weight / total, _palette(each, own, index)) for each in self.styles]

@@ -1,41 +1,62 @@
-"""The settings that every way of restyling shares."""
+"""The controls are the settings that every method shares."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from torch import Tensor
 
-from ..runtime.errors import InputError, require_range
+from ..runtime.errors import InputError
+from ..runtime.settings import Checked, setting
 from .masks import as_masks
 
-FRAMES = ("independent", "sequence", "series")
-MIN_STROKE, MAX_STROKE = 0.5, 4.0
-MAX_KEY_EVERY = 48
-DEFAULT_LIKENESS = 0.5  # the likeness that the methods are tuned at
+MIN_STROKE, MAX_KEY_EVERY = 0.5, 48
+DEFAULT_LIKENESS = 0.5  # the methods are tuned at it
 
 
 @dataclass(frozen=True, eq=False)
-class Controls:
-    keep_colours: float = 0.0
-    stroke_size: float = 1.0  # relative to the picture, and not to its pixels
-    frames: str = "independent"
+class Controls(Checked):
+    keep_colours: float = setting(0.0, "Higher keeps more of the photo's own colours.", 0, 1)
+    stroke_size: float = setting(1.0, "Higher gives a broader brush, and is faster.", MIN_STROKE, 4)
+    frames: str = setting(
+        "independent",
+        "Sequence is for video: strokes follow the motion. Series gives a set of pictures one "
+        "mapping of tone and colour.",
+        choices=("independent", "sequence", "series"),
+        audition=False,
+    )
     mask: Tensor | None = None
-    likeness: float = DEFAULT_LIKENESS
-    faces: bool = True  # whether they get more likeness
+    likeness: float = setting(
+        DEFAULT_LIKENESS, "Higher follows the photo more closely; lower paints more freely.", 0, 1
+    )
+    faces: bool = setting(True, "Keep faces recognisable, and in a grade, skin believable.")
     likeness_mask: Tensor | None = None  # white has full likeness
-    seamless: bool = False
-    key_every: int = 0  # frames; 0 places the keys by motion
+    seamless: bool = setting(False, "A texture that tiles still tiles.", audition=False)
+    key_every: int = setting(
+        0,
+        "Paint every Nth frame of a sequence in full; higher is faster. 0 goes by the motion.",
+        *(0, MAX_KEY_EVERY),
+        advanced=True,
+        audition=False,
+    )
     keyframes: Mapping[int, Tensor] = field(default_factory=dict)  # by frame, counted from 0
 
+    def __new__(cls, *values: Any, **named: Any) -> "Controls":
+        controls, positional = super().__new__(cls), fields(cls)[: len(values)]
+        vars(controls)["_given"] = {*named, *(each.name for each in positional)}
+        return controls
+
     def __post_init__(self) -> None:
-        require_range("keep colours", self.keep_colours, 0, 1)
-        require_range("stroke size", self.stroke_size, MIN_STROKE, MAX_STROKE)
-        require_range("likeness", self.likeness, 0, 1)
-        require_range("key every", self.key_every, 0, MAX_KEY_EVERY)
-        if self.frames not in FRAMES:
-            raise InputError(f"frames must be one of {', '.join(FRAMES)}, not {self.frames!r}")
-        object.__setattr__(self, "mask", as_masks(self.mask))
-        object.__setattr__(self, "likeness_mask", as_masks(self.likeness_mask))
+        super().__post_init__()
+        vars(self).update(mask=as_masks(self.mask), likeness_mask=as_masks(self.likeness_mask))
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The controls that were set, even to their default. These replace a look's own."""
+        return {name: getattr(self, name) for name in vars(self)["_given"]}
+
+    def changed(self, **changes: Any) -> "Controls":
+        return Controls(**self.given | changes)
 
     def require_keys_within(self, count: int) -> None:
         if self.keyframes and self.frames != "sequence":

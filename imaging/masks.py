@@ -1,6 +1,5 @@
-"""Masks and regions. 1 means restyle."""
+"""Masks and regions, in which 1 means restyle, and the rule for batches of any input."""
 
-import logging
 import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,14 +12,12 @@ from ..runtime.errors import InputError
 from .files import read_picture
 from .sizes import Size, check_pixel_limit, resize, size_of
 
-log = logging.getLogger(__name__)
 T = TypeVar("T")
-PLACEHOLDER = (64, 64)  # of the zeros that Load Image gives for a picture without transparency
 FAINT = 0.03
 
 
 def as_masks(mask: Tensor | None) -> Tensor | None:
-    """[H, W], [B, H, W] or [B, 1, H, W] -> [B, 1, H, W]."""
+    """Reshape [H, W], [B, H, W] or [B, 1, H, W] to [B, 1, H, W]."""
     if mask is None:
         return None
     if not mask.numel() or mask.ndim < 2 or mask.shape[1:-2].numel() != 1:
@@ -33,12 +30,8 @@ def as_masks(mask: Tensor | None) -> Tensor | None:
 
 
 def mask_for(masks: Tensor | None, index: int, size: Size) -> Tensor | None:
-    """Frame `index` of `masks`, stretched to `size`; None stands for the whole picture."""
+    """Stretch frame `index` of `masks` to `size`. None stands for the whole picture."""
     if masks is None:
-        return None
-    if size_of(masks) == PLACEHOLDER != size and not masks.any():
-        if index == 0:
-            log.info("An empty 64x64 mask is Load Image's way to say there is none: ignoring it")
         return None
     return resize(item(masks, index).float().cpu(), size, "bilinear").clamp(0, 1)
 
@@ -61,7 +54,7 @@ def group_by_region(
 def region_shares(
     regions: Sequence[Tensor | None], weights: Sequence[float], size: Size
 ) -> list[Tensor]:
-    """Each region's part [1, 1, H, W] of every pixel, whatever their order.
+    """Give each region its share [1, 1, H, W] of every pixel, whatever their order.
 
     Where regions overlap they divide by weight. None takes what the others leave.
     """
@@ -79,7 +72,7 @@ def region_shares(
 
 
 def read_mask(path: str | Path) -> Tensor:
-    """White on black, or white on transparent, as [1, 1, H, W]. White is 1."""
+    """Read white on black, or white on transparent, as [1, 1, H, W]. White is 1."""
     picture = read_picture(path, as_stored=True)
     rgb, alpha = picture[:, :3], picture[:, 3:] if picture.shape[1] == 4 else torch.ones(1)
     light, dark = rgb.amax(1, keepdim=True), rgb.amin(1, keepdim=True)
@@ -100,14 +93,12 @@ def read_mask(path: str | Path) -> Tensor:
         if not is_one or mask[mask > 0].min() < peak:
             raise unclear("is all but black, as a map of labels is")
         mask = mask / peak  # 0 and 1, as a segmenter saves it
-    if not peak and size_of(mask) == PLACEHOLDER:
-        return torch.zeros(1, 1, 1, 1)  # or it would pass for Load Image's lack of a mask
     # JPEG leaves faint specks around an edge, which would touch pixels that are meant to stay.
     return mask.masked_fill(mask < FAINT, 0).masked_fill(mask > 1 - FAINT, 1)
 
 
 def frame_count(batches: Iterable[tuple[str, Tensor | None]]) -> int:
-    """The number of results that named `batches` make together."""
+    """Count the frames of named `batches`. Each has one item for all frames, or one for each."""
     counts = [(name, len(batch)) for name, batch in batches if batch is not None]
     many = {count: name for name, count in counts if count != 1}
     if len(many) > 1:
@@ -117,5 +108,5 @@ def frame_count(batches: Iterable[tuple[str, Tensor | None]]) -> int:
 
 
 def item(batch: Tensor, index: int) -> Tensor:
-    """What frame `index` gets of `batch`, as a batch of one."""
+    """Return what frame `index` gets of `batch`, as a batch of one."""
     return batch if len(batch) == 1 else batch[index : index + 1]

@@ -7,24 +7,22 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..api.auditions import VARIABLE, audition, variations
+from ..api.specs import PaintingSpec
 from ..fagstyle.prompts import check_prompts
 from ..imaging.references import Style
-from ..imaging.sizes import Size
-from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
-from ..scin_transfer.stylize import MAX_STRENGTH
-from . import models, sockets
+from . import sockets
+from .models import STORE
 from .progress import host_progress
 from .sockets import (
     CATEGORY,
-    SCIN,
     STYLE,
     aliases,
-    amount,
     as_style,
     from_image,
     to_image,
     validation_result,
+    widget,
 )
 
 
@@ -67,10 +65,10 @@ class StyleAudition(io.ComfyNode):
                     placeholder="prompts: one on each line",
                     tooltip="A style in words on each line. These cells take much longer.",
                 ),
-                amount("strength", 0, MAX_STRENGTH, "Higher looks more like each style."),
-                sockets.fixed_seed_input("Another seed gives another version of every cell."),
+                widget(PaintingSpec, "strength"),
+                widget(PaintingSpec, "seed", optional=True),
                 sockets.controls_input(),
-                SCIN.Input("model", optional=True, tooltip="Unwired: the starter, which ships."),
+                sockets.model_input("model"),
             ],
             outputs=[io.Image.Output(display_name="sheet")],
         )
@@ -93,14 +91,8 @@ class StyleAudition(io.ComfyNode):
             for reference in as_style(style)
             for picture in reference.pictures.split(1)
         ]
-        if paintings:
-            model = settings["model"] = settings.get("model") or models.get_scin()
-            settings["vgg"] = models.get_vgg(model.backbone)
-        if settings["prompts"]:
-            settings = {"vgg": models.get_vgg(), **settings, "clip": models.get_clip()}
-            settings["prior"] = models.get_prior()
         photo, labels = from_image(settings.pop("image")), _lines(settings.pop("labels"))
-        settings |= {"dino": models.get_dino(), "progress": host_progress(), "ready": _ready}
+        settings |= {"models": STORE, "progress": host_progress()}
         return io.NodeOutput(to_image(audition(photo, paintings, labels=labels, **settings)))
 
 
@@ -112,7 +104,3 @@ def _read(vary: str = "", prompts: str = "") -> dict[str, Any]:
 
 def _lines(text: str) -> list[str]:
     return [line.strip() for line in text.splitlines() if line.strip()]
-
-
-def _ready(paint: Pipeline, size: Size) -> None:
-    models.bring_to_device(paint.models, paint.working_memory(size))

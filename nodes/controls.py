@@ -8,11 +8,12 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..imaging.controls import FRAMES, MAX_KEY_EVERY, MAX_STROKE, MIN_STROKE, Controls
-from ..imaging.masks import PLACEHOLDER, as_masks, frame_count
+from ..imaging.controls import Controls
+from ..imaging.masks import as_masks, frame_count
 from ..imaging.sizes import resize, size_of
 from ..runtime.errors import InputError
-from .sockets import CATEGORY, CONTROLS, RARE, aliases, amount, from_image
+from ..runtime.settings import changed_values
+from .sockets import CATEGORY, CONTROLS, RARE, aliases, from_image, from_mask, widgets
 
 
 class StyleControls(io.ComfyNode):
@@ -27,57 +28,11 @@ class StyleControls(io.ComfyNode):
                 "brush size", "protect", "keep colors", "likeness", "restyle video"
             ),
             inputs=[
-                amount("keep_colours", 0, 1, "Higher keeps more of the photo's own colours.", 0),
-                amount(
-                    "stroke_size",
-                    MIN_STROKE,
-                    MAX_STROKE,
-                    "Higher paints with a broader brush, and is faster.",
-                ),
-                io.Combo.Input(
-                    "frames",
-                    options=list(FRAMES),
-                    tooltip="Sequence is for video: strokes follow the motion. Series gives a set "
-                    "of pictures one mapping of tone and colour.",
-                ),
-                io.Mask.Input(
-                    "mask",
-                    optional=True,
-                    tooltip="White is restyled, and black keeps its exact pixels.",
-                ),
-                amount(
-                    "likeness",
-                    0,
-                    1,
-                    "Higher follows the photo more closely; lower paints more freely.",
-                    Controls.likeness,
-                    optional=True,
-                ),
-                io.Boolean.Input(
-                    "faces",
-                    default=True,
-                    optional=True,
-                    tooltip="Keep people's and pets' faces recognisable.",
-                ),
-                io.Mask.Input(
-                    "likeness_mask",
-                    optional=True,
-                    tooltip="White is painted, but follows the photo: hands, lettering, a product.",
-                ),
-                io.Boolean.Input(
-                    "seamless",
-                    default=False,
-                    optional=True,
-                    tooltip="A texture that tiles still tiles.",
-                ),
-                io.Int.Input(
-                    "key_every",
-                    default=0,
-                    min=0,
-                    max=MAX_KEY_EVERY,
-                    tooltip="Higher paints fewer frames afresh, and is faster. 0 goes by motion.",
-                    **RARE,
-                ),
+                *widgets(Controls, "keep_colours", "stroke_size", "frames"),
+                _mask_input("mask", "White is restyled, and black keeps its exact pixels."),
+                *widgets(Controls, "likeness", "faces", optional=True),
+                _mask_input("likeness_mask", "White follows the photo closely: hands, lettering."),
+                *widgets(Controls, "seamless", "key_every", optional=True),
                 io.Image.Input(
                     "keyframes",
                     optional=True,
@@ -89,10 +44,8 @@ class StyleControls(io.ComfyNode):
                     tooltip="The frame that each of keyframes is, counted from 0: such as 0, 24.",
                     **RARE,
                 ),
-                io.Mask.Input(
-                    "protect",
-                    optional=True,
-                    tooltip="White keeps its exact pixels: wire what you paint in the mask editor.",
+                _mask_input(
+                    "protect", "White keeps its exact pixels: paint it in the mask editor."
                 ),
             ],
             outputs=[CONTROLS.Output(display_name="controls")],
@@ -103,34 +56,41 @@ class StyleControls(io.ComfyNode):
         cls,
         mask: Tensor | None = None,
         protect: Tensor | None = None,
+        likeness_mask: Tensor | None = None,
         keyframes: Tensor | None = None,
         key_numbers: str = "0",
         **settings: Any,
     ) -> io.NodeOutput:
         keys = {} if keyframes is None else _numbered(from_image(keyframes), key_numbers)
-        return io.NodeOutput(Controls(mask=_without(mask, protect), keyframes=keys, **settings))
+        masks = {
+            "mask": _subtract(from_mask(mask), protect),
+            "likeness_mask": from_mask(likeness_mask),
+        }
+        # A widget always has a value, so only one that is off its default counts as set.
+        controls = Controls(**changed_values(Controls(**settings)))
+        return io.NodeOutput(controls.changed(keyframes=keys, **masks))
 
 
-def _without(mask: Tensor | None, protect: Tensor | None) -> Tensor | None:
-    """What is left of `mask`, at the larger one's size."""
+def _mask_input(name: str, tooltip: str) -> io.Input:
+    return io.Mask.Input(name, optional=True, tooltip=tooltip)
+
+
+def _subtract(mask: Tensor | None, protect: Tensor | None) -> Tensor | None:
+    """Take `protect` out of `mask`, at the larger one's size."""
     mask, protect = as_masks(mask), as_masks(protect)
     if protect is None or not protect.any():
         return mask
-    if mask is None or (size_of(mask) == PLACEHOLDER and not mask.any()):
-        mask = torch.ones(1, 1, 1, 1)
+    mask = torch.ones(1, 1, 1, 1) if mask is None else mask
     frame_count([("masks", mask), ("protect masks", protect)])
     size = max(size_of(mask), size_of(protect), key=math.prod)
     mask, protect = (resize(x.float().cpu(), size, "bilinear").clamp(0, 1) for x in (mask, protect))
-    left = mask * (1 - protect)
-    return left if left.any() else left[..., :1, :1]  # which cannot be taken for the placeholder
+    return mask * (1 - protect)
 
 
 def _numbered(pictures: Tensor, numbers: str) -> dict[int, Tensor]:
-    words = re.split(r"[\s,]+", numbers.strip(", "))
-    if not all(map(str.isdecimal, words)) or not len({*map(int, words)}) == len(words) == len(
-        pictures
-    ):
+    words, count = re.split(r"[\s,]+", numbers.strip(", ")), len(pictures)
+    if not (all(map(str.isdecimal, words)) and len({*map(int, words)}) == len(words) == count):
         raise InputError(
-            f"key_numbers needs a frame for each of {len(pictures)} keyframes, not {numbers!r}"
+            f"key_numbers needs a frame for each of {count} keyframes, not {numbers!r}"
         )
     return dict(zip(map(int, words), pictures.split(1), strict=True))

@@ -6,9 +6,11 @@ from torch import Tensor
 
 from ..backbones.clip import WORKING_MEMORY
 from ..backbones.dino import Dino
+from ..backbones.store import DINO
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.sizes import mean_side, resize, size_of, with_mean_side
-from . import models, sockets
+from . import sockets
+from .models import STORE
 from .progress import host_progress
 from .sockets import CATEGORY, aliases, from_image, to_image
 
@@ -27,14 +29,14 @@ class FindFaces(io.ComfyNode):
             description="Show the faces that the stylizing nodes find, and keep recognisable.",
             search_aliases=aliases("portrait", "face mask", "likeness"),
             is_output_node=True,
-            inputs=[io.Image.Input("image", tooltip="The photo."), sockets.dino_input()],
+            inputs=[io.Image.Input("image", tooltip="The photo."), sockets.model_input("dino")],
             outputs=[io.Mask.Output(display_name="faces", tooltip="White on each face.")],
         )
 
     @classmethod
     def execute(cls, image: Tensor, dino: Dino | None = None) -> io.NodeOutput:
         check_pictures(pictures := from_image(image))
-        models.bring_to_device([dino := dino or models.get_dino()], WORKING_MEMORY)
+        STORE.prepare([dino := STORE.get(DINO, dino)], WORKING_MEMORY)
         size, progress = size_of(pictures), host_progress(previews=False)
         faces = torch.empty(len(pictures), 1, *size)
         for index, picture in enumerate(pictures.split(1)):

@@ -5,16 +5,17 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..api import from_palette
-from ..backbones.clip import Clip
+from ..api.specs import GradeSpec
+from ..fagstyle.guidance import Prompt
 from ..fagstyle.prompts import check_prompts
 from ..grading.cube import cube_of
+from ..imaging.controls import Controls
 from ..imaging.references import Style
-from ..scin_transfer.stylize import MAX_STRENGTH
-from . import models, sockets
-from .looks import look_output, painted
+from . import sockets
+from .models import STORE
 from .output_folders import LUTS
-from .sockets import CATEGORY, STYLE, aliases, amount, as_style, from_image, validation_result
+from .running import run
+from .sockets import CATEGORY, STYLE, aliases, as_style, from_image, validation_result
 
 
 class StyleGrade(io.ComfyNode):
@@ -40,7 +41,7 @@ class StyleGrade(io.ComfyNode):
                     dynamic_prompts=True,
                     tooltip="A mood such as 'golden hour', with the painting or in its place.",
                 ),
-                amount("strength", 0, MAX_STRENGTH, "Higher goes further. 0 returns the photo."),
+                sockets.widget(GradeSpec, "strength"),
                 sockets.controls_input(),
                 io.String.Input(
                     "save_lut",
@@ -48,9 +49,9 @@ class StyleGrade(io.ComfyNode):
                     optional=True,
                     tooltip="With a name here, a .cube for video editors appears in output/luts.",
                 ),
-                sockets.clip_input(),
+                sockets.model_input("clip"),
             ],
-            outputs=[io.Image.Output(), look_output()],
+            outputs=[io.Image.Output(), sockets.look_output()],
             hidden=[io.Hidden.unique_id],
         )
 
@@ -65,14 +66,13 @@ class StyleGrade(io.ComfyNode):
         prompt: str,
         style: Style | Tensor = (),
         save_lut: str = "",
-        clip: Clip | None = None,
+        controls: Controls = Controls(),
         **settings: Any,
     ) -> io.NodeOutput:
         _check(prompt, save_lut)
-        if prompt.strip():
-            settings |= {"prompt": prompt, "clip": clip or models.get_clip()}
-        paint = from_palette(as_style(style), **settings)
-        result, look = painted(paint, image)
+        prompts = [Prompt(prompt)] if prompt.strip() else []
+        paint = GradeSpec(style=as_style(style), prompt=prompts, **settings).build(STORE, controls)
+        result, look = run(paint, image)
         if not save_lut.strip():
             return io.NodeOutput(result, look)
         saved = LUTS.save(save_lut, cube_of(paint, from_image(image)), cls.hidden.unique_id)

@@ -1,44 +1,37 @@
 """Nodes that bring in a model."""
 
-from collections.abc import Callable
-from typing import Any
-
 from comfy_api.latest import io
 
-from ..backbones import clip, dino, vgg
-from ..fagstyle import priors
-from . import models
-from .sockets import CATEGORY, CLIP, DINO, PRIOR, SCIN, VGG, aliases
+from ..backbones.store import CLIP, DINO, VGG, Role
+from ..fagstyle.priors import PRIOR, REMEDY
+from ..scin_transfer.weights import SCIN
+from .models import STORE
+from .sockets import CATEGORY, MODELS, aliases
 
 
-def _loader(
-    kind: str,
-    title: str,
-    description: str,
-    own: list[str],
-    tooltip: str,
-    output: io.Output,
-    load: Callable[[str], Any],
-) -> type[io.ComfyNode]:
-    """A node that offers its `own` models, and the files in models/geodesic_style."""
+def _loader(role: Role, kind: str, title: str, about: str, tooltip: str) -> type[io.ComfyNode]:
+    """Make a node that offers the role's known models, and the files in models/geodesic_style."""
 
     class Loader(io.ComfyNode):
         @classmethod
         def define_schema(cls) -> io.Schema:
-            name = io.Combo.Input("name", [*own, *models.files()], default=own[0], tooltip=tooltip)
+            name = io.Combo.Input(
+                "name", [*role.known, *STORE.files()], default=role.default, tooltip=tooltip
+            )
             return io.Schema(
                 node_id=f"GeoStyleLoad{kind}",
                 display_name=title,
                 category=CATEGORY,
-                description=description,
+                description=about,
                 search_aliases=aliases(),
                 inputs=[name],
-                outputs=[output],
+                outputs=[MODELS[role.name].Output(display_name=role.name)],
             )
 
         @classmethod
         def fingerprint_inputs(cls, name: str | None = None) -> int:
-            return models.file_version(name) if name else 0
+            path = STORE.locate(name or role.default)
+            return path.stat().st_mtime_ns if path.is_file() else 0
 
         @classmethod
         def validate_inputs(cls, name: str | None = None) -> bool:
@@ -47,56 +40,46 @@ def _loader(
 
         @classmethod
         def execute(cls, name: str) -> io.NodeOutput:
-            return io.NodeOutput(load(name))
+            return io.NodeOutput(STORE.get(role, name))
 
     return Loader
 
 
 LOADERS = [
     _loader(
+        CLIP,
         "CLIP",
         "Load Style CLIP",
         "The CLIP model that judges a picture against the prompt.",
-        list(clip.MODELS),
         "ViT-B-32 is the default. ViT-B-16 sees finer detail, and is four times as slow. Each "
         "is downloaded once (600 MB). Files come from models/geodesic_style.",
-        CLIP.Output(display_name="clip"),
-        models.get_clip,
     ),
     _loader(
+        VGG,
         "VGG",
         "Load Style VGG",
         "The network that compares textures and small shapes.",
-        list(vgg.MODELS),
         "Each is downloaded once (59 or 80 MB). Files come from models/geodesic_style.",
-        VGG.Output(display_name="vgg"),
-        models.get_vgg,
     ),
     _loader(
+        DINO,
         "DINO",
         "Load Style DINO",
         "The network that finds faces, and tells sky from foliage.",
-        list(dino.MODELS),
         "It is downloaded once (88 MB). Files come from models/geodesic_style.",
-        DINO.Output(display_name="dino"),
-        models.get_dino,
     ),
     _loader(
+        PRIOR,
         "Prior",
         "Load Style Prior",
         "The diffusion model that the Guided DDPM Sampler draws with.",
-        [models.BUILT_IN],
-        priors.REMEDY,
-        PRIOR.Output(display_name="prior"),
-        models.get_prior,
+        REMEDY,
     ),
     _loader(
+        SCIN,
         "SCIN",
         "Load SCIN Model",
         "The network of the SCIN Transformer Stylizer.",
-        [models.STARTER],
         "The starter ships with the pack. Your own come from models/geodesic_style.",
-        SCIN.Output(display_name="model"),
-        models.get_scin,
     ),
 ]

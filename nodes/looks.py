@@ -1,61 +1,24 @@
-"""The look that every stylizing node gives, and the nodes that save and apply one."""
+"""The nodes that save a look and apply one."""
 
-import weakref
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from comfy_api.latest import io
 from torch import Tensor, nn
-from torch.utils.weak import WeakIdKeyDictionary
 
-from ..api.looks import Look, look_bytes, look_of, read_look, rebuilt
-from ..api.models import NAMES, ROLES
+from ..api.look_file import look_bytes, read_look
+from ..api.looks import Look
+from ..api.specs import PaintingSpec
 from ..imaging.controls import Controls
-from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
-from . import models, sockets
+from . import sockets
+from .models import HostStore
 from .output_folders import LOOKS
 from .running import run
-from .sockets import CATEGORY, CONTROLS, RARE, aliases, from_image, validation_result
+from .sockets import CATEGORY, CONTROLS, LOOK, MODELS, RARE, aliases, validation_result
 
-LOOK = io.Custom("GEOSTYLE_LOOK")
 WIRED = "(the wired look)"
-GETTERS: dict[str, Callable[[str], nn.Module]] = {
-    "model": models.get_scin,
-    "prior": models.get_prior,
-    "clip": models.get_clip,
-    "vgg": models.get_vgg,
-    "dino": models.get_dino,
-}
-# From a result to its photo and its look. ComfyUI hands the next node the very same tensor, so
-# Style Refine can tell a draft that nothing has touched.
-_origins = WeakIdKeyDictionary()
-
-
-def look_output() -> io.Output:
-    return LOOK.Output(display_name="look", tooltip="All but the photo and masks: for Save Look.")
-
-
-def painted(paint: Pipeline, image: Tensor) -> tuple[Tensor, Look]:
-    result, look = run(paint, image), _look_of(paint)
-    _origins[result] = weakref.ref(image), look
-    return result, look
-
-
-def refined(paint: Pipeline, draft: Tensor, original: Tensor) -> tuple[Tensor, Look]:
-    """With the look that leads from `original` to the result."""
-    result, (photo, look) = run(paint, draft, original), _origins.get(draft, (lambda: None, None))
-    if photo() is original:
-        look = look.then(_look_of(paint), from_image(draft), from_image(original))
-    else:
-        look = Look(obstacle="the draft does not come straight from a node that stylized original")
-    _origins[result] = weakref.ref(original), look
-    return result, look
-
-
-def _look_of(paint: Pipeline) -> Look:
-    NAMES.update(models.file_names())
-    return look_of(paint)
+OWN_SEED = -1
 
 
 class SaveLook(io.ComfyNode):
@@ -92,7 +55,6 @@ class ApplyLook(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         own = "Only for a look that was made with a file of your own, since renamed."
-        kinds = sockets.SCIN, sockets.PRIOR, sockets.CLIP, sockets.VGG, sockets.DINO
         return io.Schema(
             node_id="GeoStyleApplyLook",
             display_name="Apply Look",
@@ -118,12 +80,23 @@ class ApplyLook(io.ComfyNode):
                     tooltip="Go on with other weights than the look's, and get another picture.",
                     **RARE,
                 ),
-                *(
-                    kind.Input(role, optional=True, tooltip=own)
-                    for role, kind in zip(GETTERS, kinds, strict=True)
+                *(kind.Input(role, optional=True, tooltip=own) for role, kind in MODELS.items()),
+                io.Boolean.Input(
+                    "all_controls",
+                    default=False,
+                    tooltip="A setting at its default in controls replaces the look's too.",
+                    **RARE,
+                ),
+                sockets.widget(
+                    PaintingSpec,
+                    "seed",
+                    default=OWN_SEED,
+                    min=OWN_SEED,
+                    tooltip=f"Another seed gives another version. {OWN_SEED} keeps the look's.",
+                    **RARE,
                 ),
             ],
-            outputs=[io.Image.Output(), look_output()],
+            outputs=[io.Image.Output(), sockets.look_output()],
         )
 
     @classmethod
@@ -143,18 +116,17 @@ class ApplyLook(io.ComfyNode):
         look: Look | None = None,
         controls: Controls = Controls(),
         any_models: bool = False,
+        all_controls: bool = False,
+        seed: int = OWN_SEED,
         **wired: nn.Module,
     ) -> io.NodeOutput:
-        def candidates(role: str, wanted: str) -> Iterator[nn.Module]:
-            if role in wired:
-                yield wired[role]
-            files = [file for file in models.files() if Path(file).name == wanted]
-            yield from map(GETTERS[role], [*files, ROLES[role].nearest(wanted)])
-
         path = _file(name, look is not None)
         look = read_look(path) if path else look
         assert look is not None
-        return io.NodeOutput(*painted(rebuilt(look, controls, candidates, any_models), image))
+        look = look if seed == OWN_SEED else look.with_settings(seed=seed)
+        controls = replace(controls) if all_controls else controls  # which sets every field
+        paint = look.build(HostStore(given=wired, any_models=any_models), controls)
+        return io.NodeOutput(*run(paint, image))
 
 
 def _file(name: str, wired: bool) -> Path | None:

@@ -6,22 +6,28 @@ from comfy_api.latest import io
 from torch import Tensor
 
 from ..backbones.clip import Clip
+from ..backbones.store import CLIP, VGG
 from ..backbones.vgg import Vgg
 from ..fagstyle.guidance import Guidance
-from ..fagstyle.losses.base import MAX_WEIGHT, Loss
+from ..fagstyle.losses.base import Loss
 from ..fagstyle.losses.content import ContentLoss
 from ..fagstyle.losses.reference import ReferenceLoss
-from ..fagstyle.losses.self_correlation import DETAILS, SelfCorrelationLoss
+from ..fagstyle.losses.self_correlation import SelfCorrelationLoss
 from ..fagstyle.losses.style import StyleLoss
-from ..fagstyle.prompts import SOURCE_PROMPT, check_prompts
-from ..fagstyle.windows import Windows
+from ..fagstyle.prompts import check_prompts
 from ..imaging.references import Style
-from . import models, sockets
-from .sockets import CATEGORY, GUIDANCE, WINDOWS, aliases, validation_result
-
-
-def _weight(name: str, meaning: str) -> io.Input:
-    return sockets.amount(name, 0, MAX_WEIGHT, f"{meaning} 1 is usual, and 0 is off.")
+from . import sockets
+from .models import STORE
+from .sockets import (
+    CATEGORY,
+    GUIDANCE,
+    WINDOWS,
+    aliases,
+    from_mask,
+    validation_result,
+    widget,
+    widgets,
+)
 
 
 def _schema(
@@ -45,35 +51,16 @@ class FAGSLoss(io.ComfyNode):
         inputs = [
             WINDOWS.Input("windows", tooltip="From SWC Crop or the Geodesic Surface Augmenter."),
             sockets.prompt_input(),
-            io.String.Input(
-                "source_prompt",
-                default=SOURCE_PROMPT,
-                advanced=True,
-                tooltip="What the picture is now. Change it if that is no photo.",
-            ),
-            _weight("match", "Higher makes every part look more like the prompt."),
-            _weight(
-                "direction",
-                "Higher changes the medium more, and keeps stray faces and lettering out.",
-            ),
-            sockets.amount(
-                "palette",
-                0,
-                1,
-                "Higher takes more of the prompt's colours; 0 starts from the photo's.",
-            ),
-            sockets.clip_input(),
+            widget(StyleLoss, "source_prompt"),
+            widget(StyleLoss, "match_weight", "match"),
+            widget(StyleLoss, "direction_weight", "direction"),
+            widget(StyleLoss, "palette"),
+            sockets.model_input("clip"),
             sockets.region_input("Where this style applies."),
-            sockets.negative_input(),
+            widget(StyleLoss, "negative", optional=True, dynamic_prompts=True),
         ]
-        return _schema(
-            "GeoStyleFAGSLoss",
-            StyleLoss,
-            "Pull the picture towards a style.",
-            inputs,
-            "prompt",
-            "mix prompts",
-        )
+        description = "Pull the picture towards a style."
+        return _schema("GeoStyleFAGSLoss", StyleLoss, description, inputs, "prompt", "mix prompts")
 
     @classmethod
     def validate_inputs(
@@ -90,34 +77,25 @@ class FAGSLoss(io.ComfyNode):
     @classmethod
     def execute(
         cls,
-        windows: Windows,
-        prompt: str,
-        source_prompt: str,
         match: float,
         direction: float,
-        palette: float,
         guidance: Guidance = Guidance(),
         clip: Clip | None = None,
         region: Tensor | None = None,
-        negative: str = "",
+        **settings: Any,
     ) -> io.NodeOutput:
-        check_prompts(prompt, source_prompt, negative)
-        clip = clip or models.get_clip()
-        loss = StyleLoss(clip, prompt, windows, source_prompt, match, direction, palette, negative)
-        return io.NodeOutput(guidance.plus(loss, region))
+        check_prompts(settings["prompt"], settings["source_prompt"], settings.get("negative", ""))
+        settings |= {"match_weight": match, "direction_weight": direction}
+        return io.NodeOutput(
+            guidance.plus(StyleLoss(STORE.get(CLIP, clip), **settings), from_mask(region))
+        )
 
 
 class PreShapeLoss(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         inputs = [
-            _weight("weight", "Higher keeps the photo's shapes clearer under the paint."),
-            io.Combo.Input(
-                "detail",
-                options=list(DETAILS),
-                default=SelfCorrelationLoss.detail,
-                tooltip="Fine holds small shapes too; coarse holds only the large ones.",
-            ),
+            *widgets(SelfCorrelationLoss, "weight", "detail"),
             sockets.region_input("Where the layout is held."),
         ]
         description = "Hold the photo's layout, and leave colour and texture free."
@@ -129,17 +107,15 @@ class PreShapeLoss(io.ComfyNode):
     def execute(
         cls, guidance: Guidance = Guidance(), region: Tensor | None = None, **settings: Any
     ) -> io.NodeOutput:
-        return io.NodeOutput(guidance.plus(SelfCorrelationLoss(**settings), region))
+        return io.NodeOutput(guidance.plus(SelfCorrelationLoss(**settings), from_mask(region)))
 
 
 class ContentLossNode(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         inputs = [
-            _weight("zecon_weight", "Higher keeps each thing more recognisable."),
-            _weight("vgg_weight", "Higher keeps more edges and small shapes."),
-            _weight("pixel_weight", "Higher keeps more of the photo's tones and colours."),
-            sockets.vgg_input(),
+            *widgets(ContentLoss, "zecon_weight", "vgg_weight", "pixel_weight"),
+            sockets.model_input("vgg"),
             sockets.region_input("Where the source is held."),
         ]
         description = "Keep the result close to the source."
@@ -153,15 +129,18 @@ class ContentLossNode(io.ComfyNode):
         region: Tensor | None = None,
         **weights: float,
     ) -> io.NodeOutput:
-        vgg = (vgg or models.get_vgg()) if weights["vgg_weight"] else None
-        return io.NodeOutput(guidance.plus(ContentLoss(vgg, **weights), region))
+        vgg = STORE.get(VGG, vgg) if weights["vgg_weight"] else None
+        return io.NodeOutput(guidance.plus(ContentLoss(vgg, **weights), from_mask(region)))
 
 
 class ReferenceLossNode(io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
-        weight = _weight("weight", "Higher shows more of the painting's colours and marks.")
-        inputs = [sockets.style_input(), weight, sockets.vgg_input()]
+        inputs = [
+            sockets.style_input(),
+            widget(ReferenceLoss, "weight"),
+            sockets.model_input("vgg"),
+        ]
         description = "Pull the picture towards a painting, together with words or alone."
         return _schema(
             "GeoStyleReferenceLoss", ReferenceLoss, description, inputs, "painting", "mix"
@@ -175,5 +154,5 @@ class ReferenceLossNode(io.ComfyNode):
         guidance: Guidance = Guidance(),
         vgg: Vgg | None = None,
     ) -> io.NodeOutput:
-        vgg = vgg or models.get_vgg()
+        vgg = STORE.get(VGG, vgg)
         return io.NodeOutput(guidance.plus_style(sockets.as_style(style), vgg, weight))

@@ -5,12 +5,13 @@ import json
 from comfy_api.latest import io, ui
 from torch import Tensor
 
-from ..backbones import clip as clip_models
-from ..backbones.clip import Clip, check_prompt
+from ..backbones.clip import WORKING_MEMORY, Clip, check_prompt
+from ..backbones.store import CLIP, VGG
 from ..backbones.vgg import Vgg
 from ..evaluation.metrics import JUDGE, as_lines, mean_scores, score
 from ..imaging.plots import card
-from . import models, sockets
+from . import sockets
+from .models import STORE
 from .progress import host_progress
 from .sockets import CATEGORY, aliases, from_image, to_image, validation_result
 
@@ -38,8 +39,8 @@ class StyleMetrics(io.ComfyNode):
                     optional=True,
                     tooltip="A painting, to score how near the result comes to it.",
                 ),
-                sockets.clip_input(JUDGE),
-                sockets.vgg_input(),
+                sockets.model_input("clip", JUDGE),
+                sockets.model_input("vgg"),
             ],
             outputs=[io.String.Output(display_name="scores", tooltip="JSON, for each frame.")],
         )
@@ -59,10 +60,10 @@ class StyleMetrics(io.ComfyNode):
         vgg: Vgg | None = None,
     ) -> io.NodeOutput:
         check_prompt(prompt)
-        words = (prompt, clip or models.get_clip(JUDGE)) if prompt.strip() else None
-        pictures = None if style is None else (from_image(style), vgg or models.get_vgg())
+        words = (prompt, STORE.get(CLIP, clip or JUDGE)) if prompt.strip() else None
+        pictures = None if style is None else (from_image(style), STORE.get(VGG, vgg))
         judges = [each[1] for each in (words, pictures) if each]
-        models.bring_to_device(judges, clip_models.WORKING_MEMORY)
+        STORE.prepare(judges, WORKING_MEMORY)
         rows = score(
             from_image(result), from_image(original), words, pictures, host_progress(previews=False)
         )

@@ -18,13 +18,15 @@ from torch import Tensor
 
 from ..backbones.clip import WORKING_MEMORY
 from ..fagstyle.guidance import Guidance
-from ..fagstyle.steering import MAX_STRENGTH, Steerer, Steering
+from ..fagstyle.priors import PRIOR
+from ..fagstyle.sampling import Sampling
+from ..fagstyle.steering import Steerer, Steering
 from ..imaging.controls import Controls
 from ..runtime.errors import InputError
 from ..runtime.gradients import differentiable
 from . import models
 from .decoder import Decoder
-from .sockets import CATEGORY, CONTROLS, GUIDANCE, aliases, fixed_seed_input, from_image
+from .sockets import CATEGORY, CONTROLS, GUIDANCE, aliases, from_image, widget
 
 log = logging.getLogger(__name__)
 
@@ -131,14 +133,7 @@ class ApplyGuidance(io.ComfyNode):
                 io.Model.Input("model", tooltip="Any image model, with or without other patches."),
                 io.Vae.Input("vae", tooltip="The model's VAE, or its TAESD, which is much faster."),
                 GUIDANCE.Input("guidance", tooltip="The end of a chain of loss nodes."),
-                io.Float.Input(
-                    "strength",
-                    default=Steering.strength,
-                    min=0,
-                    max=MAX_STRENGTH,
-                    step=0.05,
-                    tooltip="Higher shows more of the style. 0 leaves the model as it is.",
-                ),
+                widget(Steering, "strength"),
                 share(
                     "start", 0.1, "Higher begins later, and leaves more of the layout to the model."
                 ),
@@ -150,7 +145,7 @@ class ApplyGuidance(io.ComfyNode):
                     optional=True,
                     tooltip="The photo whose shapes are kept. Without it, only the style acts.",
                 ),
-                fixed_seed_input("Another seed places the strokes differently."),
+                widget(Sampling, "seed", optional=True),
                 CONTROLS.Input(
                     "controls",
                     optional=True,
@@ -177,7 +172,7 @@ class ApplyGuidance(io.ComfyNode):
         if start > end:
             raise InputError(f"start ({start}) must not be after end ({end})")
         sources = None if source is None else from_image(source)
-        steering = Steering(guidance, models.get_prior(), sources, strength, controls)
+        steering = Steering(guidance, models.STORE.get(PRIOR), sources, strength, controls)
         patched = model.clone()
         if strength:
             decoder = Decoder(vae, model.get_model_object("latent_format"))

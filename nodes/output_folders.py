@@ -29,7 +29,7 @@ class OutputFolder(NamedTuple):
         return sorted(path.relative_to(self.home).as_posix() for path in paths)
 
     def path(self, name: str) -> Path:
-        """Where `name` belongs, with or without its suffix."""
+        """Return where `name` belongs, with or without its suffix."""
         stem = name.strip().removesuffix(self.suffix)
         path = self.home / f"{stem}{self.suffix}"
         plain = len(stem.encode(errors="replace")) <= MAX_BYTES and re.fullmatch(
@@ -42,7 +42,7 @@ class OutputFolder(NamedTuple):
         return path
 
     def save(self, name: str, data: bytes, node: str) -> dict[str, Any]:
-        """What `node` then reports. Nothing is replaced: a name that is taken gets a number."""
+        """Save `data`, and return what `node` reports. A name that is taken gets a number."""
         first = path = self.path(name)
         numbers = count(2)
         while path.exists() and path.read_bytes() != data:

@@ -5,29 +5,24 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..api.pipelines import from_draft, from_painting
-from ..backbones.dino import Dino
-from ..backbones.vgg import Vgg
-from ..imaging.references import MAX_SCALE, MAX_WEIGHT, MIN_SCALE, Reference, Style
-from ..scin_transfer.network.scin import Scin
-from ..scin_transfer.postprocess.semantic_colour import MATCH
-from ..scin_transfer.refine import MAX_CONTENT, MAX_EFFORT
-from ..scin_transfer.stylize import MAX_STRENGTH
-from . import models, sockets
-from .looks import look_output, painted, refined
-from .sockets import CATEGORY, RARE, SCIN, STYLE, VGG, aliases, amount, as_style, from_image
-
-EFFORT = "Higher gives crisper brushwork and a clearer subject, and takes longer."
-CONTENT = "Higher keeps more of the photo's detail; lower paints more freely."
-
-
-def _match_seed_and_dino() -> list[io.Input]:
-    like = "Higher gives sky the painting's sky, and foliage its foliage. 0 goes by colour alone."
-    return [
-        amount("match", 0, 1, like, MATCH, optional=True),
-        sockets.fixed_seed_input("Another seed gives another version."),
-        sockets.dino_input(),
-    ]
+from ..api.looks import Look, refine_draft
+from ..api.specs import PaintingSpec, RefineSpec
+from ..imaging.controls import Controls
+from ..imaging.references import Reference, Style
+from . import sockets
+from .models import STORE
+from .running import run
+from .sockets import (
+    CATEGORY,
+    LOOK,
+    RARE,
+    STYLE,
+    aliases,
+    as_style,
+    from_image,
+    model_input,
+    widgets,
+)
 
 
 class StyleReference(io.ComfyNode):
@@ -41,10 +36,7 @@ class StyleReference(io.ComfyNode):
             search_aliases=aliases("painting", "mix styles", "blend", "region"),
             inputs=[
                 io.Image.Input("picture", tooltip="Any size. Transparent parts are ignored."),
-                amount("weight", 0, MAX_WEIGHT, "Higher shows more of this painting in a mix."),
-                amount(
-                    "scale", MIN_SCALE, MAX_SCALE, "Higher makes this painting's strokes larger."
-                ),
+                *widgets(Reference, "weight", "scale"),
                 sockets.region_input("Where this reference applies."),
                 STYLE.Input("style", optional=True, tooltip="Other references, in any order."),
             ],
@@ -52,8 +44,11 @@ class StyleReference(io.ComfyNode):
         )
 
     @classmethod
-    def execute(cls, picture: Tensor, style: Style = (), **settings: Any) -> io.NodeOutput:
-        return io.NodeOutput((*style, Reference(from_image(picture), **settings)))
+    def execute(
+        cls, picture: Tensor, style: Style = (), region: Tensor | None = None, **settings: Any
+    ) -> io.NodeOutput:
+        reference = Reference(from_image(picture), region=sockets.from_mask(region), **settings)
+        return io.NodeOutput((*style, reference))
 
 
 class SCINStylizer(io.ComfyNode):
@@ -70,46 +65,24 @@ class SCINStylizer(io.ComfyNode):
             inputs=[
                 sockets.image_input(),
                 sockets.style_input(),
-                amount(
-                    "strength",
-                    0,
-                    MAX_STRENGTH,
-                    "Higher looks more like the painting. 0 returns the photo.",
-                ),
-                SCIN.Input("model", optional=True, tooltip="Unwired: the starter, which ships."),
+                *widgets(PaintingSpec, "strength"),
+                model_input("model"),
                 sockets.controls_input(),
-                io.Boolean.Input(
-                    "refine",
-                    default=False,
-                    optional=True,
-                    tooltip="Go on to the painter's own strokes. Much slower.",
-                ),
-                amount("effort", 0, MAX_EFFORT, f"With refine. {EFFORT}", **RARE),
-                amount("content", 0, MAX_CONTENT, f"With refine. {CONTENT}", **RARE),
-                VGG.Input(
-                    "vgg", optional=True, tooltip="Unwired: the one the model was trained with."
-                ),
-                *_match_seed_and_dino(),
+                *widgets(PaintingSpec, "refine", optional=True),
+                *widgets(PaintingSpec, "effort", "content", **RARE),
+                model_input("vgg", "the one that the model was trained with"),
+                *widgets(PaintingSpec, "match", "seed", optional=True),
+                model_input("dino"),
             ],
-            outputs=[io.Image.Output(), look_output()],
+            outputs=[io.Image.Output(), sockets.look_output()],
         )
 
     @classmethod
     def execute(
-        cls,
-        image: Tensor,
-        style: Style | Tensor,
-        model: Scin | None = None,
-        vgg: Vgg | None = None,
-        dino: Dino | None = None,
-        **settings: Any,
+        cls, image: Tensor, style: Style | Tensor, controls: Controls = Controls(), **settings: Any
     ) -> io.NodeOutput:
-        model = model or models.get_scin()
-        vgg = vgg or models.get_vgg(model.backbone)
-        paint = from_painting(
-            as_style(style), model=model, vgg=vgg, dino=dino or models.get_dino(), **settings
-        )
-        return io.NodeOutput(*painted(paint, image))
+        spec = PaintingSpec(style=as_style(style), **settings)
+        return io.NodeOutput(*run(spec.build(STORE, controls), image))
 
 
 class StyleRefine(io.ComfyNode):
@@ -125,13 +98,19 @@ class StyleRefine(io.ComfyNode):
                 io.Image.Input("draft", tooltip="From the SCIN Transformer Stylizer."),
                 io.Image.Input("original", tooltip="The photo that the draft was made from."),
                 sockets.style_input(),
-                amount("effort", 0, MAX_EFFORT, f"{EFFORT} 0 returns the draft."),
-                amount("content", 0, MAX_CONTENT, CONTENT),
-                sockets.vgg_input(),
+                *widgets(RefineSpec, "effort", "content"),
+                model_input("vgg"),
                 sockets.controls_input(),
-                *_match_seed_and_dino(),
+                *widgets(RefineSpec, "match", "seed", optional=True),
+                model_input("dino"),
+                LOOK.Input(
+                    "look",
+                    optional=True,
+                    tooltip="From the node that made the draft. It gives the draft's strength and "
+                    "mask, and Save Look needs it.",
+                ),
             ],
-            outputs=[io.Image.Output(), look_output()],
+            outputs=[io.Image.Output(), sockets.look_output()],
         )
 
     @classmethod
@@ -140,10 +119,10 @@ class StyleRefine(io.ComfyNode):
         draft: Tensor,
         original: Tensor,
         style: Style | Tensor,
-        vgg: Vgg | None = None,
-        dino: Dino | None = None,
+        controls: Controls = Controls(),
+        look: Look | None = None,
         **settings: Any,
     ) -> io.NodeOutput:
-        vgg, dino = vgg or models.get_vgg(), dino or models.get_dino()
-        paint = from_draft(as_style(style), vgg=vgg, dino=dino, **settings)
-        return io.NodeOutput(*refined(paint, draft, original))
+        spec = RefineSpec(style=as_style(style), **settings)
+        paint, look = refine_draft(spec, STORE, controls, from_image(draft), look)
+        return io.NodeOutput(run(paint, draft, original)[0], look)

@@ -9,9 +9,8 @@ from comfy_api.latest import io
 
 from ..imaging import examples
 from ..imaging.files import read_picture
-from ..imaging.masks import PLACEHOLDER
 from ..runtime.atomic import atomic_write
-from .sockets import CATEGORY, aliases, to_image
+from .sockets import CATEGORY, NO_MASK, aliases, to_image
 
 log = logging.getLogger(__name__)
 PREFIX = "geodesic-"
@@ -65,7 +64,7 @@ class LoadPicture(io.ComfyNode):
 
     @classmethod
     def execute(cls, image: str) -> io.NodeOutput:
-        picture, mask = read_picture(path := _path(image)), torch.zeros(1, *PLACEHOLDER)
+        picture, mask = read_picture(path := _path(image)), torch.zeros(1, *NO_MASK)
         if path.name.startswith(MASKED) and picture.shape[1] == 4:
             picture, mask = picture[:, :3], 1 - picture[:, 3]
         return io.NodeOutput(to_image(picture), mask)

@@ -1,5 +1,6 @@
-"""The pack's socket types, and the conversions at its border."""
+"""The pack's sockets and widgets, and the conversions at its border."""
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
@@ -7,31 +8,36 @@ import comfy.model_management
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..backbones import clip
+from ..api.specs import ROLES
 from ..imaging.references import Reference, Style
 from ..runtime.errors import InputError
-from ..runtime.seeds import MAX_SEED
+from ..runtime.settings import settings_of
 
+log = logging.getLogger(__name__)
 CATEGORY = "Geodesic Style"
-WINDOWS = io.Custom("GEOSTYLE_WINDOWS")
-GUIDANCE = io.Custom("GEOSTYLE_GUIDANCE")
-CLIP = io.Custom("GEOSTYLE_CLIP")
-VGG = io.Custom("GEOSTYLE_VGG")
-DINO = io.Custom("GEOSTYLE_DINO")
-PRIOR = io.Custom("GEOSTYLE_PRIOR")
-SCIN = io.Custom("GEOSTYLE_SCIN")
-STYLE = io.Custom("GEOSTYLE_STYLE")
-CONTROLS = io.Custom("GEOSTYLE_CONTROLS")
+WINDOWS, GUIDANCE = io.Custom("GEOSTYLE_WINDOWS"), io.Custom("GEOSTYLE_GUIDANCE")
+STYLE, CONTROLS = io.Custom("GEOSTYLE_STYLE"), io.Custom("GEOSTYLE_CONTROLS")
+LOOK = io.Custom("GEOSTYLE_LOOK")
+MODELS = {name: io.Custom(f"GEOSTYLE_{role.title.upper()}") for name, role in ROLES.items()}
 RARE: dict[str, Any] = {"optional": True, "advanced": True}
+NO_MASK = 64, 64  # the size of the zeros that Load Image gives for a picture without transparency
 
 
 def from_image(image: Tensor) -> Tensor:
-    """ComfyUI's [B, H, W, C] -> the library's [B, C, H, W]."""
+    """Convert ComfyUI's [B, H, W, C] to the library's [B, C, H, W]."""
     return image.movedim(-1, 1)
 
 
 def to_image(pictures: Tensor) -> Tensor:
     return pictures.movedim(1, -1).contiguous().to(comfy.model_management.intermediate_device())
+
+
+def from_mask(mask: Tensor | None) -> Tensor | None:
+    """Turn Load Image's way of saying that there is no mask into the library's."""
+    if mask is None or mask.shape[-2:] != NO_MASK or mask.any():
+        return mask
+    log.info("An empty 64x64 mask is Load Image's way to say that there is none: ignoring it")
+    return None
 
 
 def as_style(style: Style | Tensor) -> Style:
@@ -44,7 +50,7 @@ def aliases(*words: str) -> list[str]:
 
 
 def validation_result(check: Callable[..., object], **inputs: Any) -> bool | str:
-    """For `validate_inputs`. An input that comes by wire is None then, and waits for the run."""
+    """Run `check` for `validate_inputs`. A wired input is None then, and waits for the run."""
     try:
         check(**{name: value for name, value in inputs.items() if value is not None})
     except InputError as error:
@@ -52,26 +58,34 @@ def validation_result(check: Callable[..., object], **inputs: Any) -> bool | str
     return True
 
 
-def amount(
-    name: str, least: float, most: float, tooltip: str, default: float = 1.0, **more: Any
-) -> io.Input:
-    return io.Float.Input(
-        name, default=default, min=least, max=most, step=0.05, tooltip=tooltip, **more
-    )
+def widget(owner: type, name: str, renamed: str = "", **more: Any) -> io.Input:
+    """Make the widget of a setting of `owner`. `more` overrides its declaration."""
+    declared = settings_of(owner)[name]
+    options = {"default": declared.default, "tooltip": declared.help}
+    options |= {"advanced": declared.advanced or None}
+    if declared.limits:
+        step = declared.step or (0.05 if declared.kind is float else None)
+        options |= {"min": declared.limits[0], "max": declared.limits[1], "step": step}
+    if declared.choices:
+        return io.Combo.Input(renamed or name, list(declared.choices), **options | more)
+    if name == "seed":  # it stays as it is, also in a workflow that was saved without it
+        options["control_after_generate"] = io.ControlAfterGenerate.fixed
+    kind = {bool: io.Boolean, int: io.Int, float: io.Float, str: io.String}[declared.kind]
+    return kind.Input(renamed or name, **options | more)
 
 
-def fixed_seed_input(tooltip: str) -> io.Input:
-    """It stays as it is from run to run, also in a workflow that was saved without it."""
-    fixed = io.ControlAfterGenerate.fixed
-    return io.Int.Input(
-        "seed",
-        optional=True,
-        default=0,
-        min=0,
-        max=MAX_SEED,
-        control_after_generate=fixed,
-        tooltip=tooltip,
-    )
+def widgets(owner: type, *names: str, **more: Any) -> list[io.Input]:
+    """Saved workflows hold values by position, so a new name goes last."""
+    return [widget(owner, name, **more) for name in names]
+
+
+def model_input(name: str, default: str = "") -> io.Input:
+    tooltip = f"From its loader node. Unwired: {default or ROLES[name].default}."
+    return MODELS[name].Input(name, optional=True, tooltip=tooltip)
+
+
+def look_output() -> io.Output:
+    return LOOK.Output(display_name="look", tooltip="All but the photo: for Save Look or Refine.")
 
 
 def image_input() -> io.Input:
@@ -90,29 +104,6 @@ def controls_input() -> io.Input:
 
 def region_input(meaning: str) -> io.Input:
     return io.Mask.Input("region", optional=True, tooltip=f"{meaning} Unwired: everywhere.")
-
-
-def negative_input() -> io.Input:
-    tooltip = "A look to stay away from, such as 'blurry'. It may be empty."
-    return io.String.Input(
-        "negative", default="", optional=True, dynamic_prompts=True, tooltip=tooltip
-    )
-
-
-def vgg_input() -> io.Input:
-    return VGG.Input("vgg", optional=True, tooltip="From Load Style VGG. Unwired: VGG-16.")
-
-
-def dino_input() -> io.Input:
-    return DINO.Input("dino", optional=True, tooltip="From Load Style DINO. Unwired: DINOv2-small.")
-
-
-def clip_input(default: str = clip.DEFAULT) -> io.Input:
-    return CLIP.Input("clip", optional=True, tooltip=f"From Load Style CLIP. Unwired: {default}.")
-
-
-def prior_input() -> io.Input:
-    return PRIOR.Input("prior", optional=True, tooltip="From Load Style Prior. Unwired: built-in.")
 
 
 def prompt_input() -> io.Input:

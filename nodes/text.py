@@ -5,40 +5,17 @@ from typing import Any
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..api.pipelines import from_guidance, from_text
-from ..backbones.clip import Clip
-from ..backbones.dino import Dino
-from ..backbones.vgg import Vgg
-from ..fagstyle import sampling as limits
-from ..fagstyle.guidance import Guidance
+from ..api.specs import GuidedSpec, TextSpec
+from ..fagstyle.guidance import Prompt
 from ..fagstyle.objective import History
-from ..fagstyle.priors import Prior
 from ..fagstyle.prompts import check_prompts
-from ..fagstyle.sampling import Sampling
+from ..fagstyle.sampling import NEEDS_ADM, Sampling
+from ..imaging.controls import Controls
 from ..imaging.plots import line_panels
-from ..runtime.seeds import MAX_SEED
-from . import models, sockets
-from .looks import look_output, painted
-from .sockets import CATEGORY, GUIDANCE, aliases, amount, to_image, validation_result
-
-
-def _strength_and_seed() -> list[io.Input]:
-    return [
-        amount(
-            "strength",
-            0,
-            limits.MAX_STRENGTH,
-            "Higher gives bolder strokes, and less of the photo. 0 returns the photo.",
-        ),
-        io.Int.Input(
-            "seed",
-            default=Sampling.seed,
-            min=0,
-            max=MAX_SEED,
-            control_after_generate=True,
-            tooltip="Another seed places the strokes differently.",
-        ),
-    ]
+from . import sockets
+from .models import STORE
+from .running import run
+from .sockets import CATEGORY, GUIDANCE, aliases, model_input, validation_result, widget, widgets
 
 
 class TextStyleTransfer(io.ComfyNode):
@@ -55,21 +32,14 @@ class TextStyleTransfer(io.ComfyNode):
             inputs=[
                 sockets.image_input(),
                 sockets.prompt_input(),
-                *_strength_and_seed(),
+                widget(Sampling, "strength"),
+                widget(Sampling, "seed", control_after_generate=True),
                 sockets.controls_input(),
-                sockets.negative_input(),
-                io.Boolean.Input(
-                    "fast",
-                    default=False,
-                    optional=True,
-                    tooltip="A rougher picture in a third of the time, for trying prompts.",
-                ),
-                sockets.prior_input(),
-                sockets.clip_input(),
-                sockets.vgg_input(),
-                sockets.dino_input(),
+                widget(TextSpec, "negative", optional=True, dynamic_prompts=True),
+                widget(TextSpec, "fast", optional=True),
+                *map(model_input, ("prior", "clip", "vgg", "dino")),
             ],
-            outputs=[io.Image.Output(), look_output()],
+            outputs=[io.Image.Output(), sockets.look_output()],
         )
 
     @classmethod
@@ -78,25 +48,10 @@ class TextStyleTransfer(io.ComfyNode):
 
     @classmethod
     def execute(
-        cls,
-        image: Tensor,
-        prompt: str,
-        negative: str = "",
-        prior: Prior | None = None,
-        clip: Clip | None = None,
-        vgg: Vgg | None = None,
-        dino: Dino | None = None,
-        **settings: Any,
+        cls, image: Tensor, prompt: str, controls: Controls = Controls(), **settings: Any
     ) -> io.NodeOutput:
-        check_prompts(prompt, negative=negative)
-        prior, clip = prior or models.get_prior(), clip or models.get_clip()
-        settings |= {
-            "prior": prior,
-            "clip": clip,
-            "vgg": vgg or models.get_vgg(),
-            "dino": dino or models.get_dino(),
-        }
-        return io.NodeOutput(*painted(from_text(prompt, negative=negative, **settings), image))
+        spec = TextSpec(prompt=[Prompt(prompt)], **settings)
+        return io.NodeOutput(*run(spec.build(STORE, controls), image))
 
 
 class GuidedSampler(io.ComfyNode):
@@ -111,62 +66,27 @@ class GuidedSampler(io.ComfyNode):
             inputs=[
                 sockets.image_input(),
                 GUIDANCE.Input("guidance", tooltip="The end of a chain of loss nodes."),
-                *_strength_and_seed(),
-                io.Int.Input(
-                    "steps",
-                    default=Sampling.steps,
-                    min=limits.MIN_STEPS,
-                    max=limits.MAX_STEPS,
-                    tooltip="More steps take longer and draw the style more cleanly.",
-                ),
-                io.Combo.Input(
-                    "mode",
-                    options=list(limits.MODES),
-                    advanced=True,
-                    tooltip="Anchored paints over the photo. Paper redraws it, and needs an ADM "
-                    "file wired to prior. Auto picks what suits the prior.",
-                ),
-                io.Int.Input(
-                    "working_size",
-                    default=Sampling.working_size,
-                    min=0,
-                    max=limits.MAX_WORKING_SIZE,
-                    step=64,
-                    advanced=True,
-                    tooltip="Higher gives finer strokes, and takes longer. 0 paints at the "
-                    "picture's full size, or at 256 px with an ADM prior.",
-                ),
-                sockets.prior_input(),
+                widget(Sampling, "strength"),
+                widget(Sampling, "seed", control_after_generate=True),
+                *widgets(Sampling, "steps", "mode", "working_size"),
+                model_input("prior"),
                 sockets.controls_input(),
-                sockets.dino_input(),
+                model_input("dino"),
             ],
             outputs=[
                 io.Image.Output(),
                 io.Image.Output(display_name="losses", tooltip="A chart of each loss by step."),
-                look_output(),
+                sockets.look_output(),
             ],
         )
 
     @classmethod
     def validate_inputs(cls, mode: str | None = None, prior: str | None = "unwired") -> bool | str:
         """A wired `prior` is None here, and is checked when the node runs."""
-        return (
-            limits.NEEDS_ADM
-            if mode == "paper" and prior
-            else validation_result(Sampling, mode=mode)
-        )
+        return NEEDS_ADM if mode == "paper" and prior else validation_result(Sampling, mode=mode)
 
     @classmethod
-    def execute(
-        cls,
-        image: Tensor,
-        guidance: Guidance,
-        prior: Prior | None = None,
-        dino: Dino | None = None,
-        **settings: Any,
-    ) -> io.NodeOutput:
+    def execute(cls, image: Tensor, controls: Controls = Controls(), **spec: Any) -> io.NodeOutput:
         histories: list[History] = []
-        prior, dino = prior or models.get_prior(), dino or models.get_dino()
-        paint = from_guidance(guidance, prior=prior, dino=dino, record=histories.append, **settings)
-        result, look = painted(paint, image)
-        return io.NodeOutput(result, to_image(line_panels(next(iter(histories), {}))), look)
+        result, look = run(GuidedSpec(**spec).build(STORE, controls, histories.append), image)
+        return io.NodeOutput(result, sockets.to_image(line_panels(next(iter(histories), {}))), look)

@@ -7,10 +7,11 @@ from comfy_execution.graph_utils import ExecutionBlocker
 from torch import Tensor
 
 from ..backbones.clip import WORKING_MEMORY, Clip
+from ..backbones.store import CLIP
 from ..fagstyle.inspection import show_surface, show_windows
-from ..fagstyle.windows import MAX_ACROSS, MAX_PER_STEP, MAX_SAMPLES, Surface, Windows
-from . import models
-from .sockets import CATEGORY, WINDOWS, aliases, clip_input, from_image, to_image
+from ..fagstyle.windows import Surface, Windows
+from .models import STORE
+from .sockets import CATEGORY, WINDOWS, aliases, from_image, model_input, to_image, widgets
 
 
 class SWCCrop(io.ComfyNode):
@@ -23,20 +24,7 @@ class SWCCrop(io.ComfyNode):
             description="Sliding window crop: the squares of the picture that CLIP looks at.",
             search_aliases=aliases("windows", "sliding window crop"),
             inputs=[
-                io.Int.Input(
-                    "across",
-                    default=Windows.across,
-                    min=1,
-                    max=MAX_ACROSS,
-                    tooltip="Higher gives smaller strokes: so many squares span the picture.",
-                ),
-                io.Int.Input(
-                    "per_step",
-                    default=Windows.per_step,
-                    min=1,
-                    max=MAX_PER_STEP,
-                    tooltip="Higher spreads the style more evenly, and takes longer.",
-                ),
+                *widgets(Windows, "across", "per_step"),
                 io.Combo.Input(
                     "placement",
                     options=["sliding", "random"],
@@ -76,21 +64,7 @@ class GeodesicAugmenter(io.ComfyNode):
             search_aliases=aliases(),
             inputs=[
                 WINDOWS.Input("windows", tooltip="From SWC Crop."),
-                io.Int.Input(
-                    "samples",
-                    default=Surface.samples,
-                    min=1,
-                    max=MAX_SAMPLES,
-                    tooltip="Higher evens the style out a little, and takes no longer.",
-                ),
-                io.Float.Input(
-                    "concentration",
-                    default=Surface.concentration,
-                    min=0.01,
-                    max=100,
-                    step=0.01,
-                    tooltip="Higher styles the picture more as a whole. The difference is slight.",
-                ),
+                *widgets(Surface, "samples", "concentration"),
             ],
             outputs=[WINDOWS.Output(display_name="windows")],
         )
@@ -113,14 +87,13 @@ class SurfacePreview(io.ComfyNode):
             inputs=[
                 io.Image.Input("image", tooltip="The first frame is plotted."),
                 WINDOWS.Input("windows", tooltip="From the Geodesic Surface Augmenter."),
-                clip_input(),
+                model_input("clip"),
             ],
             outputs=[io.Image.Output(display_name="plot")],
         )
 
     @classmethod
     def execute(cls, image: Tensor, windows: Windows, clip: Clip | None = None) -> io.NodeOutput:
-        clip = clip or models.get_clip()
-        models.bring_to_device([clip], WORKING_MEMORY)
+        STORE.prepare([clip := STORE.get(CLIP, clip)], WORKING_MEMORY)
         plot = to_image(show_surface(from_image(image), windows, clip))
         return io.NodeOutput(plot, ui=ui.PreviewImage(plot, cls=cls))

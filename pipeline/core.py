@@ -1,24 +1,28 @@
-"""What surrounds every method: from a batch to its takes, and from those to results."""
+"""The pipeline turns a batch into frames, and paints them apart, as a series or in sequence."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
+from ..backbones.dino import Dino
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
 from ..imaging.masks import frame_count, item, mask_for, region_shares
+from ..imaging.references import Style, by_region
 from ..imaging.sizes import Size, require_same_shape, resize, size_of
 from ..imaging.tiles import MAX_TILES
 from ..runtime.memory import TILES
 from ..runtime.progress import Progress, part_of, quiet
-from .frame import FrameInputs, Layer, Stage
+from ..runtime.settings import settings_of
+from .frame import FrameInputs, Layer, Method, Stage
 from .guides import changed_mask
-from .series import paint_series
+from .series import match_series, series_mapping
 from .video.sequence import paint_sequence
 
 BYTES_PER_PIXEL = 200  # of a frame on the device, with its working copies
@@ -32,25 +36,42 @@ class Pipeline:
     stages: Sequence[Stage]
     controls: Controls
     batches: Sequence[tuple[str, Tensor]] = ()  # the methods' inputs with an item for each frame
-    reader: nn.Module | None = None  # from a photo to its `Subject`
-    changing: bool = False  # whether the style does, from frame to frame
-    last: tuple[FrameInputs, Tensor] | None = (
-        None  # the end of a sequence's call before, and its result
-    )
+    dino: Dino | None = None  # reads each photo once, for all stages
+    specs: Sequence[Any] = ()  # what built it, which is its look
+    files: Sequence[Path] = ()  # what it was read from, which no result may replace
+    changing: bool = False  # whether the style differs from frame to frame
+    mapping: Tensor | None = None  # of a series' colours; without it, each set gets its own
+    drafter: "Pipeline | None" = None  # what painted the drafts that it is called with
+    last: tuple[FrameInputs, Tensor] | None = None  # where a sequence ended; nothing else mutates
 
     def __post_init__(self) -> None:
-        self.stages = [stage for stage in self.stages if stage.layers]
+        self.stages = [stage for stage in self.stages if stage.layers and stage.cost]
         self.changing |= any(len(batch) > 1 for _, batch in self.batches)
 
-    def then(self, later: "Pipeline") -> "Pipeline":
-        """With the stages of `later`, which get this one's result as their draft."""
-        return replace(
-            self, stages=[*self.stages, *later.stages], reader=self.reader or later.reader
-        )
+    @staticmethod
+    def of_references(
+        style: Style,
+        method: Callable[[Style], Method],
+        controls: Controls,
+        dino: Dino | None,
+        cost: int,
+    ) -> "Pipeline":
+        """Build one stage, with a `method` for each region's mix. At a `cost` of 0 it is empty."""
+        layers = [Layer(method(mix), region, weight) for mix, region, weight in by_region(style)]
+        batches = [("styles", reference.pictures) for reference in style]
+        return Pipeline([Stage(layers, cost)], controls, batches, dino)
 
-    def under(self, **controls: object) -> "Pipeline":
-        """With these controls changed."""
-        return replace(self, controls=replace(self.controls, **controls))  # type: ignore[arg-type]
+    def then(self, later: "Pipeline") -> "Pipeline":
+        """Append the stages of `later`, which get this one's result as their draft."""
+        stages, batches = [*self.stages, *later.stages], [*self.batches, *later.batches]
+        specs = [*self.specs, *later.specs] if self.specs and later.specs else ()
+        files = [*self.files, *later.files]
+        return Pipeline(stages, self.controls, batches, self.dino or later.dino, specs, files)
+
+    def under(self, **controls: Any) -> "Pipeline":
+        """Change controls. A series' mapping holds only for the settings that it was fitted at."""
+        mapping = None if controls.keys() & settings_of(Controls) else self.mapping
+        return replace(self, controls=self.controls.changed(**controls), mapping=mapping)
 
     @property
     def layers(self) -> list[Layer]:
@@ -59,7 +80,7 @@ class Pipeline:
     @property
     def models(self) -> list[nn.Module]:
         models = [model for layer in self.layers for model in layer.method.models]
-        return list(dict.fromkeys([*models, self.reader] if models and self.reader else models))
+        return list(dict.fromkeys([*models, self.dino] if models and self.dino else models))
 
     def working_memory(self, size: Size) -> int:
         frame = BYTES_PER_PIXEL * min(math.prod(size), MAX_TILES * TILES[0] ** 2)
@@ -67,7 +88,7 @@ class Pipeline:
         return frame + max(needs, default=0)
 
     def count(self, *batches: tuple[str, Tensor | None]) -> int:
-        """The number of results that `batches` make with the pipeline's own."""
+        """Count the results that `batches` make with the pipeline's own."""
         masks = ("masks", self.controls.mask), ("likeness masks", self.controls.likeness_mask)
         regions = [("regions", layer.region) for layer in self.layers]
         return frame_count([*batches, *masks, *self.batches, *regions])
@@ -75,80 +96,100 @@ class Pipeline:
     def __call__(
         self, pictures: Tensor, progress: Progress = quiet, originals: Tensor | None = None
     ) -> Tensor:
-        """[B, 1, 3 or 4, H, W] in 0..1 -> float32 RGB of the same size, with its alpha if any."""
+        """Paint [B, 1, 3 or 4, H, W] in 0..1. The result is float32 RGB, with the same alpha."""
+        frames, done = self._frames(pictures, originals), {-1: self.last[1]} if self.last else {}
+        count = len(frames) - len(done)
+        with torch.inference_mode(False), torch.no_grad():
+            batch = torch.empty(count, *size_of(pictures), max(3, pictures.shape[1])).movedim(3, 1)
+            for index, result in paint_frames(frames, progress, done):
+                batch[index] = result[0]
+            if self.controls.frames == "sequence":
+                self.last = frames[count - 1], batch[-1:].clone()
+        return batch.to(pictures.device)
+
+    def fit_series(
+        self, pictures: Tensor, progress: Progress = quiet, originals: Tensor | None = None
+    ) -> "Pipeline":
+        """Fix a series' mapping to that of `pictures`, for later calls and for its look."""
+        with torch.inference_mode(False), torch.no_grad():
+            return replace(
+                self, mapping=series_mapping(self._frames(pictures, originals), progress)
+            )
+
+    def _frames(self, pictures: Tensor, originals: Tensor | None) -> Mapping[int, FrameInputs]:
         check_pictures(pictures)
         if originals is not None:
             check_pictures(originals)
             require_same_shape(draft=pictures, original=originals)
+            if not self.drafter and pictures.equal(originals.to(pictures)):
+                originals = None  # these are no drafts, but the photos themselves
         count = self.count(("pictures", pictures), ("originals", originals))
         self.controls.require_keys_within(count)
 
-        def take(index: int) -> FrameInputs:
+        def frame(index: int) -> FrameInputs:
             if index < 0 and self.last:
                 return self.last[0]
             original = None if originals is None else item(originals, index)
-            return self.take(item(pictures, index), index, original)
+            return self.frame_inputs(item(pictures, index), index, original)
 
-        done = {-1: self.last[1]} if self.last else {}
-        with torch.inference_mode(False), torch.no_grad():
-            batch = torch.empty(count, *size_of(pictures), max(3, pictures.shape[1])).movedim(3, 1)
-            for index, result in paint_frames(Lazy([*done, *range(count)], take), progress, done):
-                batch[index] = result[0]
-            if self.controls.frames == "sequence":
-                self.last = take(count - 1), batch[-1:].clone()
-        return batch.to(pictures.device)
+        return Lazy(range(-1 if self.last else 0, count), frame)
 
-    def take(self, picture: Tensor, index: int = 0, original: Tensor | None = None) -> FrameInputs:
-        """`picture` as frame `index` of the pipeline's batches."""
-        size, controls = size_of(picture), self.controls
-        drafted = original is not None and not original.is_set_to(picture)
+    def frame_inputs(
+        self, picture: Tensor, index: int = 0, original: Tensor | None = None
+    ) -> FrameInputs:
+        """Pair `picture` with item `index` of the pipeline's masks and regions."""
+        size, photo = size_of(picture), None
         picture = picture.to("cpu", torch.float32, copy=True)
         picture = picture.expand(-1, 3, -1, -1) if picture.shape[1] == 1 else picture
+        parts, mask = self.coverage(index, size)
+        if original is not None:
+            photo = resize(to_rgb(original.cpu()), size).clamp(0, 1)
+            if self.drafter:
+                mask = mask.minimum(self.drafter.coverage(index, size)[1])
+            else:
+                mask *= changed_mask(to_rgb(picture), photo)
+        likeness_mask = mask_for(self.controls.likeness_mask, index, size)
+        rest = self.stages, self.controls, self.models, self.dino, self.changing, self.mapping
+        return FrameInputs(picture, photo, parts, mask, likeness_mask, index, *rest)
+
+    def coverage(self, index: int, size: Size) -> tuple[list[list[Tensor]], Tensor]:
+        """Return each layer's share of each stage, and how much paint shows at each pixel."""
         parts, mask = [], torch.zeros(1, 1, *size)
         for layers, _ in self.stages:
             regions = [mask_for(layer.region, index, size) for layer in layers]
             parts.append(region_shares(regions, [layer.weight for layer in layers], size))
             mask = torch.maximum(mask, torch.stack(parts[-1]).sum(0).clamp(max=1))
-        if (chosen := mask_for(controls.mask, index, size)) is not None:
-            mask *= chosen
-        photo = None
-        if original is not None and drafted:
-            photo = resize(to_rgb(original.cpu()), size).clamp(0, 1)
-            mask *= changed_mask(to_rgb(picture), photo)
-        marked = mask_for(controls.likeness_mask, index, size)
-        rest = self.stages, controls, self.models, self.reader, self.changing
-        return FrameInputs(picture, photo, parts, mask, marked, index, *rest)
+        chosen = mask_for(self.controls.mask, index, size)
+        return parts, mask if chosen is None else mask.mul_(chosen)
 
 
 def paint_frames(
-    takes: Mapping[int, FrameInputs],
+    frames: Mapping[int, FrameInputs],
     progress: Progress = quiet,
     done: Mapping[int, Tensor] = {},
     share: slice = slice(None),
 ) -> Iterator[tuple[int, Tensor]]:
-    """Each result that is not `done`, with its number, in any order.
+    """Yield each result that is not `done`, with its number, in any order.
 
-    `takes` and `done` are read as they are needed. `share` chooses among pictures, or among the
+    `frames` and `done` are read as they are needed. `share` chooses among pictures, or among the
     shots of a sequence, so that processes can divide the work.
     """
-    first = takes[min(number for number in takes if number >= 0)]
-    if first.controls.frames == "sequence" and first.stages:
-        return paint_sequence(takes, first, progress, done, share)
-    numbers = [number for number in list(takes)[share] if number not in done]
-    if first.controls.frames == "series" and first.stages and len(takes) > 1 and numbers:
-        return paint_series(takes, numbers, progress)
-    return _apart(takes, numbers, progress)
-
-
-def _apart(
-    takes: Mapping[int, FrameInputs], numbers: Sequence[int], progress: Progress
-) -> Iterator[tuple[int, Tensor]]:
-    for place, number in enumerate(numbers):
-        take = takes[number]
-        yield number, take.finished(take.painted(part_of(progress, place, len(numbers))))
+    first = frames[min(number for number in frames if number >= 0)]
+    if first.controls.frames == "sequence" and not first.pointwise:
+        yield from paint_sequence(frames, first, progress, done, share)
+    elif numbers := [number for number in list(frames)[share] if number not in done]:
+        mapping = series_mapping(frames, part_of(progress, 0, len(numbers) + 1))
+        fitted = mapping is not first.mapping  # which took as long as one more picture
+        for place, number in enumerate(numbers, fitted):
+            inputs = frames[number]
+            painted = inputs.painted(part_of(progress, place, len(numbers) + fitted))
+            painted = painted if mapping is None else match_series(inputs, painted, mapping)
+            yield number, inputs.finished(painted)
 
 
 class Lazy(Mapping[int, T]):
+    """Reads frames by number, when they are asked for."""
+
     def __init__(self, numbers: Iterable[int], read: Callable[[int], T]) -> None:
         self._numbers, self._read = dict.fromkeys(numbers), lru_cache(1)(read)
 

@@ -1,4 +1,4 @@
-"""Painting one picture: its device, regions, likeness, kept colours, mask and alpha."""
+"""One frame is painted here: its device, regions, likeness, kept colours, mask and alpha."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor, nn
 
-from ..backbones.dino import DinoFeatures
+from ..backbones.dino import Dino, DinoFeatures
 from ..imaging.channels import to_rgb
 from ..imaging.colour.spaces import keep_chroma
 from ..imaging.controls import MIN_STROKE, Controls
@@ -49,13 +49,17 @@ class Frame:
 
 class Method(Protocol):
     @property
+    def pointwise(self) -> bool:
+        """Whether a pixel's result depends on its own colour alone, as with a lookup table."""
+
+    @property
     def models(self) -> Sequence[nn.Module]: ...
 
     def working_memory(self, size: Size, controls: Controls) -> int:
-        """The bytes that a picture of `size` takes on the device, beside the weights."""
+        """Estimate the bytes that a picture of `size` takes on the device, beside the weights."""
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        """The whole frame, painted in tiles of no more than the given side."""
+        """Paint the whole frame, in tiles of no more than the given side."""
 
 
 class Layer(NamedTuple):
@@ -79,36 +83,46 @@ class FrameInputs:
     original: Tensor | None  # RGB, if `picture` is a draft
     parts: Sequence[Sequence[Tensor]]  # of each stage, each layer's share
     mask: Tensor  # how much of the paint shows
-    marked: Tensor | None  # for full likeness
+    likeness_mask: Tensor | None
     index: int
     stages: Sequence[Stage]
     controls: Controls
     models: Sequence[nn.Module]
-    reader: nn.Module | None
-    own_style: bool  # whether other frames have another
+    dino: Dino | None
+    changing: bool  # whether other frames have another style
+    mapping: Tensor | None  # of a series, if it is known
 
     @cached_property
     def photo(self) -> Tensor:
         return to_rgb(self.picture) if self.original is None else self.original
 
+    @property
+    def pointwise(self) -> bool:
+        """Such a frame needs no other to match it or to hold it steady, and cannot get a seam."""
+        methods = (layer.method for stage in self.stages for layer in stage.layers)
+        spreading = self.controls.keyframes and self.stages  # which only a sequence can do
+        return all(method.pointwise for method in methods) and not spreading
+
     @staticmethod
-    def map_tensors(takes: Sequence["FrameInputs"], make: Callable[..., Tensor]) -> "FrameInputs":
-        """The first of `takes`, with each picture and map `make(*theirs)`."""
-        first = takes[0]
+    def map_tensors(frames: Sequence["FrameInputs"], make: Callable[..., Tensor]) -> "FrameInputs":
+        """Copy the first of `frames`, with `make` applied to each picture and map of them all."""
+        first = frames[0]
         return replace(
             first,
-            picture=make(*(take.picture for take in takes)),
-            original=None if first.original is None else make(*(t.original for t in takes)),
+            picture=make(*(inputs.picture for inputs in frames)),
+            original=None if first.original is None else make(*(t.original for t in frames)),
             parts=[
-                list(map(make, *stage)) for stage in zip(*(t.parts for t in takes), strict=True)
+                list(map(make, *stage)) for stage in zip(*(t.parts for t in frames), strict=True)
             ],
-            mask=make(*(take.mask for take in takes)),
-            marked=None if first.marked is None else make(*(take.marked for take in takes)),
+            mask=make(*(inputs.mask for inputs in frames)),
+            likeness_mask=None
+            if first.likeness_mask is None
+            else make(*(inputs.likeness_mask for inputs in frames)),
         )
 
     def painted(self, progress: Progress, previous: Warped | None = None) -> Tensor:
-        """RGB, with paint also where the mask will hide it."""
-        if self.controls.seamless:
+        """Run the stages. The RGB result has paint also where the mask will hide it."""
+        if self.controls.seamless and not self.pointwise:
             size, wider = size_of(self.picture), FrameInputs.map_tensors([self], pad_circular)
             strokes = self.controls.stroke_size * mean_side(size) / mean_side(size_of(wider.mask))
             controls = replace(self.controls, seamless=False, stroke_size=max(MIN_STROKE, strokes))
@@ -123,18 +137,18 @@ class FrameInputs:
         return painted
 
     def finished(self, painted: Tensor) -> Tensor:
-        """The picture under `painted`. Its alpha is kept, and so is every pixel of a black mask."""
+        """Composite `painted` over the picture. Its alpha stays, and so does all under black."""
         rgb = torch.lerp(self.picture[:, :3], painted, self.mask)
         return torch.cat([rgb, self.picture[:, 3:]], dim=1)
 
     def _painted(self, progress: Progress, previous: Warped | None, tile: int) -> Tensor:
-        """One upload, all stages, one download."""
+        """Upload the picture once, run all stages, and download it once."""
         shown = self.mask * (self.picture[:, 3:] > 0) if self.picture.shape[1] == 4 else self.mask
         canvas = to_rgb(to_model_device(self.picture, self.models, tile))
         if not shown.any():
             return canvas.cpu()
         photo = canvas if self.original is None else self.original.to(canvas, copy=True)
-        (likeness, subject), progress = self._survey(photo), self._masked(progress, canvas)
+        (likeness, subject), progress = self._guides(photo), self._masked(progress, canvas)
         for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
             mixed, total, show = canvas, torch.zeros(()), self._part(progress, number)
             for place, (layer, part) in enumerate(zip(stage.layers, parts, strict=True)):
@@ -153,14 +167,14 @@ class FrameInputs:
             canvas = mixed
         return canvas.cpu()
 
-    def _survey(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:
-        subject = self.reader(photo).attenuate_large_faces() if self.reader else None
-        marked = None if self.marked is None else to_device(self.marked, photo)
+    def _guides(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:
+        subject = self.dino(photo).attenuate_large_faces() if self.dino else None
+        likeness_mask = None if self.likeness_mask is None else to_device(self.likeness_mask, photo)
         faces = subject.faces if subject and self.controls.faces else None
-        return likeness_map(photo, self.controls.likeness, faces, marked), subject
+        return likeness_map(photo, self.controls.likeness, faces, likeness_mask), subject
 
     def _masked(self, progress: Progress, picture: Tensor) -> Progress:
-        """With previews that show `picture` where the result will."""
+        """Mask the previews too, so that they show `picture` where the result will."""
         if self.mask.min() == 1:
             return progress
         both = torch.cat([picture, to_device(self.mask, picture)], dim=1)

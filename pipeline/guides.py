@@ -1,4 +1,4 @@
-"""How closely each pixel follows the photo: one map, which every method obeys."""
+"""Guides are maps of a photo that every method obeys, above all the likeness map."""
 
 import torch
 import torch.nn.functional as F
@@ -20,9 +20,9 @@ FEATHER = 0.008  # of the picture's side
 
 
 def likeness_map(
-    photo: Tensor, level: float, faces: Tensor | None, marked: Tensor | None
+    photo: Tensor, level: float, faces: Tensor | None, likeness_mask: Tensor | None
 ) -> Tensor:
-    """[1, 1, h, w]: `level`, more on `faces`, and 1 where `marked`."""
+    """Build the map [1, 1, h, w]: `level`, more on `faces`, and 1 where `likeness_mask`."""
     size = with_mean_side(size_of(photo), STROKE_SIDE / 2)
     lightness = split(resize(photo, size, "bilinear"))[0]
     likeness = torch.full_like(lightness, level)
@@ -32,22 +32,21 @@ def likeness_map(
         contrast = blur(features, 8) + 0.002
         faces, features = faces * (SOFT / contrast).clamp(0.6, 1), features / contrast
         likeness += (1 - level) * FACES * faces * (SKIN + (1 - SKIN) * (features - 0.5).clamp(0, 1))
-    if marked is not None:
-        likeness += (1 - likeness) * resize(marked, size, "bilinear")
+    if likeness_mask is not None:
+        likeness += (1 - likeness) * resize(likeness_mask, size, "bilinear")
     return likeness
 
 
 def preserve_weight(likeness: Tensor, like: Tensor) -> Tensor:
-    """For each pixel of `like`, how far `likeness` is above the usual: 0 to 1."""
+    """Measure at the size of `like` how far `likeness` is above its default, from 0 to 1."""
     above = resize(likeness.to(like), size_of(like), "bilinear") - DEFAULT_LIKENESS
     return (above / (1 - DEFAULT_LIKENESS)).clamp(0, 1)
 
 
 def remove_detail(photo: Tensor, likeness: Tensor) -> Tensor:
-    """Without its small detail, as far as `likeness` is below the usual."""
-    below = (
-        1 - resize(likeness.to(photo), size_of(photo), "bilinear") / DEFAULT_LIKENESS
-    ).clamp_min(0)
+    """Smooth `photo` with a guided filter, as far as `likeness` is below its default."""
+    likeness = resize(likeness.to(photo), size_of(photo), "bilinear")
+    below = (1 - likeness / DEFAULT_LIKENESS).clamp_min(0)
     if not below.any():
         return photo
     half = resize(photo, scale_size(size_of(photo), 0.5), "bilinear")
@@ -56,26 +55,24 @@ def remove_detail(photo: Tensor, likeness: Tensor) -> Tensor:
 
 
 def restore_detail(painted: Tensor, photo: Tensor, amount: Tensor) -> Tensor:
-    """Redraw the photo's features in `painted`, at the contrast and in the colours found there.
+    """Put a middle band of the photo's frequencies into `painted`, at the contrast found there.
 
     Broad colour and the finest grain stay, so nothing looks pasted in.
     """
     unit = mean_side(size_of(painted)) / STROKE_SIDE
     both = torch.cat([torch.cat(split(x), dim=1) for x in (painted, photo)])
-    ours, theirs = (blur(both, FINEST * unit) - blur(both, BROADEST * unit)).split(1)
-    powers = blur(torch.cat([ours[:, :1], theirs[:, :1]], dim=1).square(), 12 * unit) + 1e-5
+    own, wanted = (blur(both, FINEST * unit) - blur(both, BROADEST * unit)).split(1)
+    powers = blur(torch.cat([own[:, :1], wanted[:, :1]], dim=1).square(), 12 * unit) + 1e-5
     gain = (powers[:, :1] / powers[:, 1:]).sqrt().clamp(0.6, 1.8)
-    change = amount * (torch.cat([gain * theirs[:, :1], theirs[:, 1:]], dim=1) - ours)
+    change = amount * (torch.cat([gain * wanted[:, :1], wanted[:, 1:]], dim=1) - own)
     return painted + join(change[:, :1], change[:, 1:])
 
 
 def flat_mask(photo: Tensor) -> Tensor:
-    """[1, 1, H, W]: 1 on a backdrop or a clear sky, and 0 on anything with detail."""
+    """Find wide areas of low gradient, such as a backdrop or a clear sky, as [1, 1, H, W]."""
     soft = F.pad(blur(photo, 1.5), [1] * 4, "replicate")
-    across, down = (
-        soft[..., 1:-1, 2:] - soft[..., 1:-1, :-2],
-        soft[..., 2:, 1:-1] - soft[..., :-2, 1:-1],
-    )
+    across = soft[..., 1:-1, 2:] - soft[..., 1:-1, :-2]
+    down = soft[..., 2:, 1:-1] - soft[..., :-2, 1:-1]
     slope = ((across.square() + down.square()).mean(1, keepdim=True) / 4).sqrt()
     even = ((BUSY - slope) / (BUSY - PLAIN)).clamp(0, 1)
     # Only wide areas count, but those right up to their edge.
@@ -89,7 +86,7 @@ def flat_mask(photo: Tensor) -> Tensor:
 
 
 def changed_mask(draft: Tensor, photo: Tensor) -> Tensor:
-    """[1, 1, H, W]: 0 where `draft` has the pixels of `photo`, and rising softly from there."""
+    """Estimate a foreign draft's mask: 0 where it equals `photo`, and feathered from there."""
     changed = ((draft - photo).abs().amax(1, keepdim=True) > 0.4 / 255).float()
     changed = -_dilate(-_dilate(changed))
     if changed.all():

@@ -1,4 +1,4 @@
-"""Writes that leave either the old file or the whole new one."""
+"""Atomic writes leave the old file or the whole new one, and digests know a file by content."""
 
 import hashlib
 import os
@@ -14,12 +14,12 @@ PREFIX = "sha256:"
 
 
 def hidden(name: str) -> str:
-    """How the names of a file's temporary companions begin. Its own may leave no room."""
+    """Return the prefix of a file's temporary companions. Its own name may leave no room."""
     return f".{zlib.crc32(os.fsencode(name)):010}"
 
 
 def remove_partial_files(folder: Path, name: str = "") -> None:
-    """Those that a killed run was writing, for the file `name` or for any."""
+    """Remove the files that a killed run was writing, for the file `name` or for any."""
     for path in folder.glob(f"{hidden(name) if name else '.'}*{PARTIAL}"):
         if path.stem[1:].isdigit():
             path.unlink(missing_ok=True)
@@ -54,5 +54,5 @@ def digest(path: Path) -> str:
 
 
 def digest_of_all(parts: Iterable[str]) -> str:
-    """Of digests or other text, in any order."""
+    """Hash digests or other text, whatever their order."""
     return PREFIX + hashlib.sha256(ascii(sorted(parts)).encode()).hexdigest()

@@ -28,7 +28,7 @@ class Processes:
         return self.rank == 0
 
     def average(self, tensors: Sequence[Tensor]) -> None:
-        """In place. DDP would reorder its sums after the first step, and so after a resume."""
+        """Average in place. DDP would reorder its sums after the first step, and on resuming."""
         if self.size > 1:
             flat = torch.cat([tensor.flatten() for tensor in tensors]) / self.size
             dist.all_reduce(flat)
@@ -40,8 +40,8 @@ class Processes:
         """This process's part of a list of work."""
         return slice(self.rank, None, self.size)
 
-    def gathered(self, value: T) -> list[T]:
-        """Every process's `value`, once all have come this far."""
+    def gather(self, value: T) -> list[T]:
+        """Return every process's `value`, once all have come this far."""
         values = [value] * self.size
         if self.size > 1:
             try:
@@ -55,18 +55,21 @@ class Processes:
         try:
             value = work()
         except Exception as error:
-            self.gathered(str(error) or repr(error))
+            self.gather(str(error) or repr(error))
             raise
-        for cause in filter(None, self.gathered("")):
+        for cause in filter(None, self.gather("")):
             raise StyleError(cause)
         return value
 
     def by_leader(self, work: Callable[[], T]) -> T:
-        """What `work` returns to the leader, which alone does it."""
+        """Do `work` in the leader alone, and broadcast what it returns."""
         box: list[Any] = [self.all_or_none(lambda: work() if self.leads else None)]
         if self.size > 1:
             dist.broadcast_object_list(box)
         return box[0]
+
+
+ALONE = Processes(torch.device("cpu"))
 
 
 @contextmanager

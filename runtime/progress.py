@@ -1,6 +1,7 @@
 """The one callback that long work takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 
 from torch import Tensor
@@ -16,11 +17,31 @@ def quiet(done: int, total: int, preview: Tensor) -> None:
 
 
 def part_of(progress: Progress, index: int, parts: int, taken: int = 1) -> Progress:
-    """The progress of `taken` of the work's equal `parts`, from part `index` on."""
+    """Report the progress of `taken` of the work's equal `parts`, from part `index` on."""
     return lambda done, total, shown: progress(index * total + taken * done, parts * total, shown)
 
 
 def ticker(progress: Progress, total: int) -> Callable[[Tensor], None]:
-    """A function to call with a preview after each of `total` steps."""
+    """Make a function to call with a preview after each of `total` steps."""
     ticks = count(1)
     return lambda preview: progress(next(ticks), total, preview)
+
+
+class _Cancelled(BaseException):
+    """Passes the handlers that let a batch go on after an error."""
+
+
+@contextmanager
+def cancellable(progress: Progress) -> Iterator[Progress]:
+    """Wrap `progress`, so that what it raises ends the block whatever catches errors inside."""
+
+    def show(done: int, total: int, preview: Tensor) -> None:
+        try:
+            progress(done, total, preview)
+        except Exception as error:
+            raise _Cancelled(error) from None
+
+    try:
+        yield show
+    except _Cancelled as cancelled:
+        raise cancelled.args[0] from None

@@ -1,8 +1,9 @@
-"""Pictures of any size in, the same pictures in a reference's style out, by one forward pass."""
+"""One pass: SCIN at each scale of a picture, and our post-processing at the first."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,30 +15,29 @@ from ..backbones.vgg import Vgg
 from ..imaging.colour.transfer import boost_low_contrast, sample_pixels, tone_quantiles
 from ..imaging.controls import Controls
 from ..imaging.filters import value_noise
-from ..imaging.references import Style, by_region, cache_key, limit_chroma, sample_at
+from ..imaging.references import Style, cache_key, limit_chroma, sample_at
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame, Layer, Stage
+from ..pipeline.frame import Frame
 from ..pipeline.guides import flat_mask, preserve_weight, remove_detail, restore_detail
 from ..pipeline.multiscale import coarse_to_fine, most_pixels, scales
-from ..runtime.errors import require_range
 from ..runtime.progress import Progress, ticker
-from ..runtime.seeds import MAX_SEED, stream
+from ..runtime.seeds import stream
 from .network.code import StyleCode, mix_codes
 from .network.normalisation import Statistics
 from .network.scin import SIDE_MULTIPLE, Scin
 from .postprocess.flat_regions import overlap_add, smooth_flat_regions, texture_patches
 from .postprocess.luminance_target import INKED, luminance_target, posterisation
-from .postprocess.semantic_colour import MATCH, Matcher, match_skin
+from .postprocess.semantic_colour import Matcher, match_skin
+from .settings import Stylizing
 
-MAX_STRENGTH = 1.5
 MAX_CODES = 16
 OVERLAP = 128
 OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
 STROKE_JITTER, TONE_JITTER = 0.012, 0.03  # of the noise that a seed adds
 SHADOW = 0.25  # plain areas that are darker get fewer strokes
-HOLD = 0.6  # the network keeps much of the photo by itself
+DETAIL_RESTORED = 0.6  # the network keeps much of the photo by itself
 BYTES_PER_PIXEL = 1500
 
 
@@ -45,35 +45,22 @@ def stylizer(
     style: Style,
     network: Scin,
     vgg: Vgg,
-    strength: float = 1.0,
+    strength: float = Stylizing.strength,
     controls: Controls = Controls(),
-    without: Collection[str] = (),
     *,
-    match: float = MATCH,
-    seed: int = 0,
     dino: Dino | None = None,
+    **settings: Any,
 ) -> Pipeline:
-    """A function from pictures to stylized ones. It encodes the style once, however often called.
+    """Build the pipeline of one pass, with `Stylizing`'s settings. It encodes the style once.
 
-    The models must be on one device. `without` switches parts of the network off.
+    The models must be on one device.
     """
-    require_range("strength", strength, 0, MAX_STRENGTH)
-    require_range("match", match, 0, 1)
-    require_range("seed", seed, 0, MAX_SEED)
+    chosen = Stylizing(strength=strength, **settings)
     network.check_backbone(vgg)
-    dino = (
-        ModelStore.beside(vgg).get(DINO, dino) if strength and (match or controls.faces) else None
-    )
-    layers = [
-        Layer(
-            ScinMethod(mix, network, vgg, Matcher(mix, dino, match, seed), strength, seed, without),
-            region,
-            weight,
-        )
-        for mix, region, weight in by_region(style)
-    ]
-    batches = [("styles", reference.pictures) for reference in style]
-    return Pipeline([Stage(layers if strength else [])], controls, batches, dino)
+    needs_dino = strength and (chosen.match or controls.faces)
+    dino = ModelStore.beside(vgg).get(DINO, dino) if needs_dino else None
+    method = partial(ScinMethod, network=network, vgg=vgg, dino=dino, settings=chosen)
+    return Pipeline.of_references(style, method, controls, dino, cost=bool(strength))
 
 
 @dataclass(eq=False)
@@ -81,13 +68,14 @@ class ScinMethod:
     style: Style
     network: Scin
     vgg: Vgg
-    matcher: Matcher
-    strength: float
-    seed: int
-    without: Collection[str]
+    dino: Dino | None
+    settings: Stylizing
+    pointwise = False
 
     def __post_init__(self) -> None:
+        self.strength, self.seed = self.settings.strength, self.settings.seed
         self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
+        self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed)
         self.encoded = lru_cache(MAX_CODES)(self._encoded)
 
     def working_memory(self, size: Size, controls: Controls) -> int:
@@ -98,19 +86,19 @@ class ScinMethod:
         passes = [len(_boxes(size, tile)) for size in sizes]
         tick = ticker(progress, sum(passes) + passes[0] * (self.strength < 1))
         small = resize(frame.picture, sizes[0])
-        plainest, lit = flat_mask(small), (small.mean(1, keepdim=True) / SHADOW).clamp(0, 1)
+        flatness, lit = flat_mask(small), (small.mean(1, keepdim=True) / SHADOW).clamp(0, 1)
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             size, area = size_of(picture), frame.area
             side = mean_side(size) * frame.controls.stroke_size
-            code, brushwork, pixels, ink = self.encoded(
+            code, patches, pixels, ink = self.encoded(
                 *cache_key(self.style, frame.index, side, scale > 0)
             )
             if area is not None:
                 area = resize(area, size, "bilinear").clamp_min(OUTSIDE)
             forward = partial(self._forward, area=area, tile=tile, tick=tick)
-            plain = resize(plainest, size, "bilinear")
-            strokes = overlap_add(brushwork.to(picture), size, stream(self.seed, "ground", scale))
+            plain = resize(flatness, size, "bilinear")
+            strokes = overlap_add(patches.to(picture), size, stream(self.seed, "ground", scale))
             strokes = strokes * resize(lit, size, "bilinear")
             if scale > 0:
                 painted = torch.lerp(forward(picture, code), picture + strokes, plain)
@@ -128,7 +116,9 @@ class ScinMethod:
             if frame.subject and frame.controls.faces:
                 faces = self.amount * (1 - ink) * frame.subject.faces
                 painted = match_skin(painted, picture, faces, pixels.to(picture))
-            return restore_detail(painted, picture, HOLD * preserve_weight(frame.likeness, picture))
+            return restore_detail(
+                painted, picture, DETAIL_RESTORED * preserve_weight(frame.likeness, picture)
+            )
 
         painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
         return limit_chroma(painted, self.style, frame.index, self.amount**2)
@@ -141,23 +131,25 @@ class ScinMethod:
         code: StyleCode,
         forward: Callable[..., Tensor],
     ) -> Tensor:
-        """The network's picture at the first scale, which decides shapes and colours."""
-        lost: Tensor | float = 0
+        """Run the network at the first scale, which decides shapes and colours."""
+        residual: Tensor | float = 0
         if self.strength != 1:
             # Strength moves the style from the picture's own to the reference's. What the
             # network loses of a picture in its own style is given back, so 0 is the input.
             own = self._encode(sample_at(picture, mean_side(size_of(picture))).picture, area)
             code = mix_codes([own, code], [1 - self.strength, self.strength])
             if self.strength < 1:
-                lost = (1 - self.strength) * (picture - forward(picture, own))
+                residual = (1 - self.strength) * (picture - forward(picture, own))
         shapes = torch.lerp(picture, remove_detail(picture, frame.likeness), self.amount)
         if self.seed:  # 0 adds nothing that could shimmer in a video
             free = self.amount * (1 - preserve_weight(frame.likeness, picture))
             shapes = shapes + free * STROKE_JITTER * value_noise(
                 picture, 5, stream(self.seed, "strokes")
             )
-            lost = lost + free * TONE_JITTER * value_noise(picture, 80, stream(self.seed, "tones"))
-        painted = forward(shapes, code) + lost
+            residual = residual + free * TONE_JITTER * value_noise(
+                picture, 80, stream(self.seed, "tones")
+            )
+        painted = forward(shapes, code) + residual
         painted = painted + self.amount * self.matcher.shift(frame, picture, painted)
         return self.network.match_tones(painted, area, code.affine["tones"].to(picture))
 
@@ -167,21 +159,21 @@ class ScinMethod:
 
     def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:
         picture = picture.to(self._device)
-        code = self.network.encode_style(self.vgg, picture, visible, self.without)
+        code = self.network.encode_style(self.vgg, picture, visible)
         return StyleCode(code.memories, code.affine | {"tones": tone_quantiles(picture, visible)})
 
     def _encoded(
         self, index: int, side: float, sharp: bool
     ) -> tuple[StyleCode, Tensor, Tensor, float]:
-        """The style as the network takes it, its brushwork, its pixels, and its `posterisation`."""
+        """Encode the style, and take its texture patches, its pixels and its `posterisation`."""
         samples = [
             boost_low_contrast(*reference.sample(index, side, sharp)) for reference in self.style
         ]
         weights = [reference.weight for reference in self.style]
         code = mix_codes([self._encode(*sample) for sample in samples], weights)
         pixels = sample_pixels(samples, weights)
-        brushwork = texture_patches(samples, weights).to(self._device)
-        return code, brushwork, pixels.to(self._device), float(posterisation(pixels))
+        patches = texture_patches(samples, weights).to(self._device)
+        return code, patches, pixels.to(self._device), float(posterisation(pixels))
 
     def _forward(
         self,
@@ -191,7 +183,7 @@ class ScinMethod:
         tile: int,
         tick: Callable[[Tensor], None],
     ) -> Tensor:
-        """The network on tiles that share their statistics, and so show no seam."""
+        """Run the network on tiles that share their statistics, and so show no seam."""
         height, width = size = size_of(picture)
         margins = (0, -width % SIDE_MULTIPLE, 0, -height % SIDE_MULTIPLE)
         if any(margins):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..backbones.checkpoints import Checkpoint, read_checkpoint
+from ..backbones.store import Role
 from ..backbones.weights import ASSETS, assemble, reading
 from .network.config import ScinConfig
 from .network.scin import Scin
@@ -37,4 +38,9 @@ def load_scin(path: str | Path = STARTER) -> Scin:
         if found is None:
             raise ValueError("its metadata does not call it one")
         config = ScinConfig(**found.architecture)
-        return assemble(lambda: new_scin(config, found.backbone), found.tensors)
+        network = assemble(lambda: new_scin(config, found.backbone), found.tensors)
+    vars(network)["name"] = "starter" if path == STARTER else path.name
+    return network
+
+
+SCIN = Role("model", "SCIN", Scin, load_scin, {"starter": STARTER})

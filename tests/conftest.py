@@ -18,8 +18,10 @@ def pytest_configure():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes all that needs the server, and a file's tests stay with their fixtures."""
+    """Mark what needs downloads. One worker takes the server, and each file stays together."""
     for item in items:
+        if item.path.parent.name == "host" or {"clip", "vgg", "dino"} & {*item.fixturenames}:
+            item.add_marker(pytest.mark.models)
         group = "host" if item.path.parent.name == "host" else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
 

@@ -31,7 +31,7 @@ def is_the_commands(paint, *arguments):
 def test_importing_loads_neither_comfyui_nor_torch():
     code = "import sys, geodesic_style; print({'comfy', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
-    assert sorted(gs.__all__) == sorted(api.__all__)
+    assert all(getattr(gs, name) is getattr(api, name) for name in gs.__all__)
 
 
 def test_from_painting_gives_the_commands_picture():
@@ -78,6 +78,6 @@ def test_pipelines_share_their_models():
     ],
 )
 def test_a_mistake_is_refused_before_a_model_loads(make, cause, monkeypatch):
-    monkeypatch.delattr("geodesic_style.api.pipelines.Models")
+    monkeypatch.delattr("geodesic_style.backbones.store.ModelStore.get")
     with pytest.raises(gs.StyleError, match=cause):
         make()

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from ..backbones.checkpoints import Checkpoint
-from ..backbones.weights import require_finite
+from ..backbones.weights import reading, require_finite
 from ..imaging.files import write_picture
 from ..runtime.atomic import remove_partial_files
 from ..runtime.errors import NonFiniteError, require_range
@@ -24,7 +24,7 @@ from ..runtime.processes import Processes
 from ..runtime.seeds import stream
 from .muon import Muon, suits_muon
 from .recipe import Recipe
-from .record import WEIGHTS, Record, open_record
+from .record import STATE, WEIGHTS, Record, open_record
 
 SHEET_ITEMS = 4
 DIVERGED = 1000  # times the first loss
@@ -36,18 +36,18 @@ class Objective(nn.Module, ABC):
 
     @abstractmethod
     def losses(self, batch: Tensor, random: torch.Generator) -> dict[str, Tensor]:
-        """Named terms, whose sum is minimised."""
+        """Return named terms, whose sum is minimised."""
 
     @abstractmethod
     def sample_sheet(self, batch: Tensor) -> Tensor:
-        """A picture [1, 3, H, W] that shows how the model is doing."""
+        """Draw a picture [1, 3, H, W] that shows how the model is doing."""
 
     @abstractmethod
     def checkpoint(self, summary: Mapping[str, Any]) -> Checkpoint:
         """The weights that users load."""
 
     def model_parameters(self) -> Iterator[nn.Parameter]:
-        """Those of the checkpoint, and not of helpers that only training needs."""
+        """Yield the checkpoint's parameters, and not those that only training needs."""
         return self.parameters()
 
 
@@ -102,8 +102,10 @@ def _steps(
     objective.to(processes.device)
     optimisers = _optimisers(objective, recipe)
     stateful: list[Any] = [objective, *optimisers]
-    for part, state in zip(stateful, record.states, strict=False):
-        part.load_state_dict(state)
+    if record.states:
+        with reading(folder / STATE, "this network's state", f"It needs the run's own {WEIGHTS}."):
+            for part, state in zip(stateful, record.states, strict=True):
+                part.load_state_dict(state)
 
     def save() -> None:
         """Nothing is replaced until the new weights have drawn a picture."""

@@ -42,7 +42,7 @@ class Record:
 
 
 def open_record(folder: Path, settings: dict[str, Any]) -> Record:
-    """The run in `folder`, or a new one. Of its settings, only the steps may have changed: up."""
+    """Open the run in `folder`, or a new one. Of its settings, only the steps may have grown."""
     path = folder / STATE
     if not path.exists():
         if (folder / WEIGHTS).exists():

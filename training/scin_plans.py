@@ -10,7 +10,7 @@ import torch
 from ..backbones.checkpoints import read_checkpoint
 from ..backbones.clip import DEFAULT as DEFAULT_CLIP
 from ..backbones.clip import load_clip
-from ..backbones.fingerprints import fingerprint
+from ..backbones.fingerprints import fingerprint, identity
 from ..backbones.vgg import DEFAULT as DEFAULT_VGG
 from ..backbones.vgg import load_vgg
 from ..runtime.errors import InputError, require_range
@@ -21,6 +21,7 @@ from ..scin_transfer.weights import KIND, STARTER, load_scin, new_scin
 from .folders import find_pictures, settings_of
 from .pairs import Pairs
 from .recipe import Recipe
+from .record import STATE, WEIGHTS
 from .scin import ScinObjective
 
 
@@ -58,6 +59,7 @@ def prepare(
     folders: tuple[Sequence[Path], Sequence[Path]],
     device: torch.device,
     *,
+    out: Path | None = None,
     preset: str = "starter",
     start: str | Path | None = None,
     changes: Mapping[str, Any] = {},
@@ -66,17 +68,13 @@ def prepare(
     vgg: str | Path | None = None,
     clip: str | Path = DEFAULT_CLIP,
 ) -> tuple[ScinObjective, Pairs, Recipe, dict[str, Any]]:
-    """What `train` takes, for content and style folders: objective, data, recipe and settings.
+    """Prepare the objective, data, recipe and settings that `train` takes, for a run in `out`.
 
     `start` is a weight file to fine-tune, or "starter"; its network then decides the preset.
     `only` names the parts of the network that learn, if not all.
     """
-    network, earlier = None, None
-    if start is not None:
-        path = STARTER if start == "starter" else Path(start)
-        network, earlier = load_scin(path), read_checkpoint(path, KIND)
-        preset = network.preset
-    plan, tuned = PLANS[preset], network
+    network, earlier, digest = (None, None, None) if start is None else _starting_point(start, out)
+    plan = PLANS[preset := network.preset if network else preset]
     recipe = replace(plan.recipe, **changes)
     for name, weight in weights.items():
         if name not in plan.weights:
@@ -103,10 +101,29 @@ def prepare(
         **({"only": sorted(only)} if only else {}),
         **settings_of(contents, styles),
         "backbones": [model.name for model in (encoder, judge) if model],
-        "model_digests": [fingerprint(model) for model in (encoder, judge, tuned) if model],
-        "from": earlier and earlier.training,
+        "model_digests": [
+            *filter(None, (fingerprint(encoder), judge and fingerprint(judge), digest))
+        ],
+        "from": earlier,
     }
     return objective, data, recipe, settings
+
+
+def _starting_point(start: str | Path, out: Path | None) -> tuple[Scin, Any, str]:
+    """Load the network to fine-tune, with the record of its training and its fingerprint.
+
+    A run that began from an earlier release's starter goes on with the architecture that it stored.
+    """
+    path = STARTER if start == "starter" else Path(start)
+    network, checkpoint = load_scin(path), read_checkpoint(path, KIND)
+    earlier, digest = checkpoint and checkpoint.training, fingerprint(network)
+    if path == STARTER and out and (out / STATE).exists() and (out / WEIGHTS).exists():
+        stored, run = load_scin(out / WEIGHTS), read_checkpoint(out / WEIGHTS, KIND)
+        begun = run.training if run else {}
+        first = begun.get("model_digests", [digest])[-1]  # 0.1.0 kept none
+        if begun.get("from") is not None and identity(first) == "starter":
+            return stored, begun["from"], first
+    return network, earlier, digest
 
 
 def _freeze_all_but(network: Scin, names: Sequence[str]) -> None:

@@ -4,19 +4,24 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ...backbones.dino import Dino
 from ...imaging.colour.spaces import Grade
+from ...imaging.references import MAX_WEIGHT
 from ...imaging.sizes import Size, mean_side, resize, with_mean_side
+from ...runtime.settings import Checked, setting
 from ..priors.base import Prior
 from ..tuning import TUNED, Tuning
 
 CONTENT_SIDE = 256  # content is compared at no more than this size, which leaves strokes free
-MAX_WEIGHT = 100.0
+
+
+def weight_setting(effect: str) -> Any:
+    return setting(1.0, f"Higher {effect}. 1 is usual, and 0 is off.", 0, MAX_WEIGHT)
 
 
 class View:
@@ -57,11 +62,12 @@ Evaluate = Callable[[View, View | None], dict[str, Term]]
 """The named terms of a result against its source. An unchanged source is the same `View`."""
 
 
-class Loss(ABC):
+class Loss(Checked, ABC):
     """An immutable description of work. `start` makes the state for one picture."""
 
     title: ClassVar[str]
-    is_style: ClassVar[bool] = False  # towards a style; the others hold on to the photo
+    kind: ClassVar[str]  # its name in a look's file
+    is_style: ClassVar[bool] = False  # else it is a content loss
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -84,11 +90,11 @@ class Loss(ABC):
 
     @property
     def style_weight(self) -> float:
-        """The weight of a loss that `is_style`."""
+        """The weight of a style loss."""
         return 0
 
     def grade(self, source: Tensor, index: int) -> Grade | None:
-        """The colours that this loss wants `source`, in 0..1, to start from."""
+        """Return the colour grade that this loss wants `source`, in 0..1, to start with."""
         return None
 
     @abstractmethod

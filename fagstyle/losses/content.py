@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from ...backbones.vgg import Vgg
 from ...runtime.devices import to_device
-from ...runtime.errors import InputError, require_range
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
+from ...runtime.errors import InputError
+from .base import Evaluate, Loss, Run, Term, View, weight_setting
 
 POSITIONS = 256
 TEMPERATURE = 0.07
@@ -25,11 +25,13 @@ def info_nce(queries: Tensor, keys: Tensor) -> Tensor:
 def zecon_loss(result: list[Tensor], source: list[Tensor], random: torch.Generator) -> Tensor:
     """L_ZeCon: InfoNCE at random positions, summed over feature maps [1, C, H, W]."""
     levels = []
-    for ours, theirs in zip(result, source, strict=True):
+    for of_result, of_source in zip(result, source, strict=True):
         positions = to_device(
-            torch.randperm(ours[0, 0].numel(), generator=random)[:POSITIONS], ours
+            torch.randperm(of_result[0, 0].numel(), generator=random)[:POSITIONS], of_result
         )
-        levels.append(info_nce(ours[0].flatten(1).T[positions], theirs[0].flatten(1).T[positions]))
+        levels.append(
+            info_nce(of_result[0].flatten(1).T[positions], of_source[0].flatten(1).T[positions])
+        )
     return torch.stack(levels).sum()
 
 
@@ -40,17 +42,15 @@ def vgg_loss(result: list[Tensor], source: list[Tensor]) -> Tensor:
 
 @dataclass(frozen=True)
 class ContentLoss(Loss):
-    title = "Content Loss"
+    title, kind = "Content Loss", "content"
 
     vgg: Vgg | None
-    zecon_weight: float = 1.0
-    vgg_weight: float = 1.0
-    pixel_weight: float = 1.0
+    zecon_weight: float = weight_setting("keeps each thing more recognisable")
+    vgg_weight: float = weight_setting("keeps more edges and small shapes")
+    pixel_weight: float = weight_setting("keeps more of the photo's tones and colours")
 
     def __post_init__(self) -> None:
-        require_range("ZeCon weight", self.zecon_weight, 0, MAX_WEIGHT)
-        require_range("VGG weight", self.vgg_weight, 0, MAX_WEIGHT)
-        require_range("pixel weight", self.pixel_weight, 0, MAX_WEIGHT)
+        super().__post_init__()
         if self.vgg_weight and self.vgg is None:
             raise InputError("a VGG weight above 0 needs a VGG")
 

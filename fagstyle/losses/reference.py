@@ -10,24 +10,20 @@ from ...backbones.vgg import Vgg
 from ...imaging.colour.spaces import Grade
 from ...imaging.references import Style
 from ...imaging.sizes import mean_side, resize
-from ...runtime.errors import require_range
 from ..prompt_grade import grade_towards
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
+from .base import Evaluate, Loss, Run, Term, View, weight_setting
 
 LEVELS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class ReferenceLoss(Loss):
-    title = "Reference Style Loss"
+    title, kind = "Reference Style Loss", "reference"
     is_style = True
 
     vgg: Vgg
-    style: Style  # a `mixture`
-    weight: float = 1.0
-
-    def __post_init__(self) -> None:
-        require_range("reference weight", self.weight, 0, MAX_WEIGHT)
+    style: Style  # with weights that sum to 1
+    weight: float = weight_setting("shows more of the painting's colours and marks")
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -60,8 +56,8 @@ class ReferenceLoss(Loss):
         target = style_texture(self.vgg, self.style, run.index, side, run.detail, LEVELS)
 
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
-            ours = texture_of(self.vgg, resize(result.picture, run.size) / 2 + 0.5, None, LEVELS)
+            texture = texture_of(self.vgg, resize(result.picture, run.size) / 2 + 0.5, None, LEVELS)
             weight = self.weight * run.tuning.reference
-            return {"reference": Term(texture_loss(ours, target), weight)}
+            return {"reference": Term(texture_loss(texture, target), weight)}
 
         return evaluate

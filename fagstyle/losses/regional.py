@@ -15,7 +15,7 @@ from .base import Evaluate, Loss, Run, Term, View
 class Regional(Loss):
     """`loss` sees the whole picture, and its gradient reaches only `region` [B, 1, H, W]."""
 
-    title = "Regional"
+    title, kind = "Regional", "regional"
 
     loss: Loss
     region: Tensor

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from ...backbones.dino import cells_for
 from ...imaging.sizes import mean_side, size_of
-from ...runtime.errors import InputError, require_range
+from ...runtime.settings import setting
 from ..geometry import project
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
+from .base import Evaluate, Loss, Run, Term, View, weight_setting
 
 # Feature maps are pooled to about this side, which bounds a correlation matrix at 1024 x 1024.
 DETAILS = {"fine": 64, "medium": 32, "coarse": 16}
@@ -34,36 +34,35 @@ def correlations(features: Tensor, side: int) -> Tensor:
 
 def self_correlation_loss(result: list[Tensor], source: list[Tensor], side: int) -> Tensor:
     """L_psc (Eq. 23), summed over feature maps."""
-    ours, theirs = ([correlations(level, side) for level in each] for each in (result, source))
-    return torch.stack(list(map(F.smooth_l1_loss, ours, theirs))).sum()
+    of_result, of_source = (
+        [correlations(level, side) for level in each] for each in (result, source)
+    )
+    return torch.stack(list(map(F.smooth_l1_loss, of_result, of_source))).sum()
 
 
 def subject_loss(result: Tensor, source: Tensor) -> Tensor:
-    """Between DINOv2's features [1, C, H, W]: each place should show what it did.
+    """Compare DINOv2's features [1, C, H, W], so that each place shows what it did.
 
     What all places gain alike is the style, and is left out.
     """
-    ours, theirs = (
+    of_result, of_source = (
         F.normalize(x - x.mean((2, 3), keepdim=True), dim=1, eps=0.3) for x in (result, source)
     )
-    return (ours - theirs).square().sum(1).mean() / 2
+    return (of_result - of_source).square().sum(1).mean() / 2
 
 
 @dataclass(frozen=True)
 class SelfCorrelationLoss(Loss):
-    title = "Pre-Shape Self-Correlation Loss"
+    title, kind = "Pre-Shape Self-Correlation Loss", "layout"
 
-    weight: float = 1.0
-    detail: str = "medium"
-
-    def __post_init__(self) -> None:
-        require_range("self-correlation weight", self.weight, 0, MAX_WEIGHT)
-        if self.detail not in DETAILS:
-            raise InputError(f"detail must be one of {', '.join(DETAILS)}, not {self.detail!r}")
+    weight: float = weight_setting("keeps the photo's shapes clearer under the paint")
+    detail: str = setting(
+        "medium", "Fine holds small shapes too; coarse only the large ones.", choices=tuple(DETAILS)
+    )
 
     def start(self, run: Run, random: torch.Generator) -> Evaluate:
         @lru_cache(maxsize=2)  # the source and the latest result
-        def shown(view: View) -> Tensor:
+        def dino_features(view: View) -> Tensor:
             assert run.dino is not None
             return run.dino.features(view.small / 2 + 0.5, cells_for(run.size, CELLS))
 
@@ -74,7 +73,7 @@ class SelfCorrelationLoss(Loss):
             value = self_correlation_loss(result.features, source.features, DETAILS[self.detail])
             terms = {"self-correlation": Term(value, self.weight * run.tuning.self_correlation)}
             if run.dino and run.tuning.subject:
-                value = subject_loss(source=shown(source), result=shown(result))
+                value = subject_loss(source=dino_features(source), result=dino_features(result))
                 terms["subject"] = Term(value, self.weight * run.tuning.subject)
             return terms
 

@@ -11,13 +11,13 @@ from torch import Tensor, nn
 from ...backbones.clip import Clip
 from ...imaging.colour.spaces import Grade
 from ...runtime.devices import to_device
-from ...runtime.errors import require_range
 from ...runtime.seeds import branch
+from ...runtime.settings import setting
 from ..geometry import dirichlet, distance, project, surface
 from ..prompt_grade import grade_for
 from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
 from ..windows import Surface, Windows
-from .base import MAX_WEIGHT, Evaluate, Loss, Run, Term, View
+from .base import Evaluate, Loss, Run, Term, View, weight_setting
 from .patches import Patches
 
 
@@ -39,23 +39,23 @@ def patch_direction_loss(points: Tensor, before: Tensor, text: Tensor, source: T
 
 @dataclass(frozen=True)
 class StyleLoss(Loss):
-    title = "FAGS Style Loss"
+    title, kind = "FAGS Style Loss", "prompt"
     is_style = True
 
     clip: Clip
     prompt: str
     windows: Windows = field(default_factory=Windows)
-    source_prompt: str = SOURCE_PROMPT
-    match_weight: float = 1.0
-    direction_weight: float = 1.0
-    palette: float = 1.0
-    negative: str = ""
+    source_prompt: str = setting(
+        SOURCE_PROMPT, "What the picture is now. Change it if that is no photo.", advanced=True
+    )
+    match_weight: float = weight_setting("makes every part look more like the prompt")
+    direction_weight: float = weight_setting("changes the medium more, and keeps stray faces out")
+    palette: float = setting(1.0, "Higher takes more of the prompt's colours.", 0, 1)
+    negative: str = setting("", "A look to stay away from, such as 'blurry'. It may be empty.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_prompts(self.prompt, self.source_prompt, self.negative)
-        require_range("match weight", self.match_weight, 0, MAX_WEIGHT)
-        require_range("direction weight", self.direction_weight, 0, MAX_WEIGHT)
-        require_range("palette", self.palette, 0, 1)
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -75,7 +75,7 @@ class StyleLoss(Loss):
 
     @cached_property
     def reading(self) -> Reading:
-        """Kept, since every frame and tile needs it."""
+        """The prompts' embeddings are cached, since every frame and tile needs them."""
         return read_prompts(self.clip, self.prompt, self.source_prompt, self.negative)
 
     def grade(self, source: Tensor, index: int) -> Grade | None:
@@ -102,15 +102,17 @@ class _StyleTerms:
 
     def __call__(self, result: View, source: View | None) -> dict[str, Term]:
         sets = self.patches.next_squares()
-        ours, theirs = self.patches.embed_result(result, sets), None
+        of_result, of_source = self.patches.embed_result(result, sets), None
         if source is not None and self.direction_weight:
-            theirs = self.patches.embed_source(source, sets)
-        terms = self._patch_terms(ours, theirs)
+            of_source = self.patches.embed_source(source, sets)
+        terms = self._patch_terms(of_result, of_source)
         if shape := self.loss.windows.surface:
-            terms |= self._surface_terms(shape, ours[0], theirs[0] if theirs else None)
+            terms |= self._surface_terms(shape, of_result[0], of_source[0] if of_source else None)
         return terms
 
-    def _patch_terms(self, ours: list[Tensor], theirs: list[Tensor] | None) -> dict[str, Term]:
+    def _patch_terms(
+        self, of_result: list[Tensor], of_source: list[Tensor] | None
+    ) -> dict[str, Term]:
         def term(values: Iterable[Tensor], weight: float) -> Term:
             shared = [
                 value * share for value, share in zip(values, self.patches.shares, strict=True)
@@ -119,14 +121,14 @@ class _StyleTerms:
 
         terms = {}
         if self.match_weight:
-            values = (distance(each, self.text).square().mean() / 2 for each in ours)
+            values = (distance(each, self.text).square().mean() / 2 for each in of_result)
             terms["patch match"] = term(values, self.match_weight)
         if self.loss.negative.strip():
-            values = ((each @ self.negative).mean() for each in ours)
+            values = ((each @ self.negative).mean() for each in of_result)
             terms["negative"] = term(values, self.loss.style_weight * self.tuning.negative)
-        if theirs is None:
+        if of_source is None:
             return terms
-        changes = [after - before for after, before in zip(ours, theirs, strict=True)]
+        changes = [after - before for after, before in zip(of_result, of_source, strict=True)]
         values = (direction_loss(change, self.text - self.source_text) for change in changes)
         terms["patch direction"] = term(values, self.direction_weight)
         if self.tuning.strays:  # no face or lettering should appear where there was none
@@ -135,17 +137,17 @@ class _StyleTerms:
         return terms
 
     def _surface_terms(
-        self, shape: Surface, ours: Tensor, theirs: Tensor | None
+        self, shape: Surface, of_result: Tensor, of_source: Tensor | None
     ) -> dict[str, Term]:
         blends = to_device(
-            dirichlet(shape.samples, len(ours), shape.concentration, self.random), ours
+            dirichlet(shape.samples, len(of_result), shape.concentration, self.random), of_result
         )
-        points, terms = surface(project(ours), blends), {}
+        points, terms = surface(project(of_result), blends), {}
         if self.match_weight:
             value = patch_clip_loss(points, self.text)
             terms["surface match"] = Term(value, self.match_weight)
-        if theirs is not None:
-            before = surface(project(theirs), blends)
+        if of_source is not None:
+            before = surface(project(of_source), blends)
             value = patch_direction_loss(points, before, self.text, self.source_text)
             terms["surface direction"] = Term(value, self.direction_weight)
         return terms

@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from ...backbones.checkpoints import read_checkpoint
+from ...backbones.store import Role
 from ...backbones.weights import ASSETS, assemble, read_tensors, reading
 from .adm import ADMConfig, ADMPrior
 from .base import Prior
 from .builtin import KIND, BuiltinConfig, BuiltinPrior
 
-__all__ = ["BUILT_IN", "Prior", "load_prior"]
+__all__ = ["BUILT_IN", "PRIOR", "Prior", "load_prior"]
 
 BUILT_IN = ASSETS / "prior.safetensors"
 REMEDY = (
@@ -19,12 +20,17 @@ REMEDY = (
 
 
 def load_prior(path: str | Path = BUILT_IN) -> Prior:
-    """One of the pack's own priors, or an unconditional ADM of any width and depth."""
+    """Load one of the pack's own priors, or an unconditional ADM of any width and depth."""
     with reading(path := Path(path), "a prior", REMEDY):
-        own = read_checkpoint(path, KIND)
-        if own is None:
+        if own := read_checkpoint(path, KIND):
+            config = BuiltinConfig(tuple(own.architecture["widths"]), own.architecture["embedding"])
+            prior: Prior = assemble(lambda: BuiltinPrior(config), own.tensors)
+        else:
             tensors = read_tensors(path)
             adm = ADMConfig.from_shapes({key: tensor.shape for key, tensor in tensors.items()})
-            return assemble(lambda: ADMPrior(adm), tensors)
-        config = BuiltinConfig(tuple(own.architecture["widths"]), own.architecture["embedding"])
-        return assemble(lambda: BuiltinPrior(config), own.tensors)
+            prior = assemble(lambda: ADMPrior(adm), tensors)
+    vars(prior)["name"] = "built-in" if path == BUILT_IN else path.name
+    return prior
+
+
+PRIOR = Role("prior", "prior", Prior, load_prior, {"built-in": BUILT_IN})

@@ -1,10 +1,10 @@
-"""From a draft to a painting, by optimising its pixels from coarse to fine."""
+"""Refinement is our neural style transfer: it optimises a draft's pixels from coarse to fine."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,28 +15,26 @@ from ...backbones.vgg import Vgg
 from ...imaging.colour.transfer import match_tones, tone_quantiles
 from ...imaging.controls import DEFAULT_LIKENESS, Controls
 from ...imaging.filters import value_noise
-from ...imaging.references import Style, by_region, cache_key, limit_chroma
+from ...imaging.references import Style, cache_key, limit_chroma
 from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
 from ...imaging.tiles import Box, stack_tiles, stitch, tile_groups, to_model_device
 from ...pipeline.core import Pipeline
-from ...pipeline.frame import Frame, Layer, Stage
+from ...pipeline.frame import Frame
 from ...pipeline.guides import flat_mask, preserve_weight
 from ...pipeline.multiscale import coarse_to_fine, most_pixels, scales
 from ...runtime.devices import to_device
-from ...runtime.errors import require_range
 from ...runtime.progress import Progress, ticker
-from ...runtime.seeds import MAX_SEED, stream
+from ...runtime.seeds import stream
 from ..postprocess.luminance_target import INKED, LuminanceTarget, luminance_target
-from ..postprocess.semantic_colour import MATCH
+from ..settings import Refining
 from .objective import LossTargets, Objective, Photo
 from .optimise import EVERY, Projection, in_tones_of, keeping, optimise_pyramid
 from .target import Target, semantic_pca, target_of
 
-MAX_EFFORT, MAX_CONTENT = 10.0, 10.0
 LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and of 0
-SEMANTIC_WEIGHT = 0.35  # at a match of 1, what being of one kind adds to the cosine of two patches
-DETAIL_POWER = 0.8  # the power of the effort that gives a `Photo`'s care
-DRAWN = 0.2  # how far a draft is moved to the underdrawing first; a print's goes all the way
+SEMANTIC_WEIGHT = 0.35  # at a match of 1, what like DINOv2 tokens add to two patches' cosine
+DETAIL_POWER = 0.8  # the effort to this power is a `Photo`'s detail weight
+DRAWN = 0.2  # how far a draft first moves to the luminance target; a print's goes all the way
 NOISE = 0.03  # added to the start, so that each seed lays other strokes
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
 NEAR, FULL = 0.01, 0.8  # tones that count as equal, and how far those of a full draft go at least
@@ -52,7 +50,7 @@ class Pass(NamedTuple):
 
 
 FIRST = (Pass(0.25, 18, 0.02), Pass(0.5, 24, 0.02), Pass(1, 14, 0.015))
-CARRIED = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.012))  # for a key that starts from the last
+WARM_START = (Pass(0.5, 8, 0.005), Pass(1, 8, 0.012))  # for a key that starts from the last
 MOSTLY_NEW = 0.6  # unless more of it is new than this
 FINER = Pass(1, 6, 0.012, levels=3)
 
@@ -60,33 +58,25 @@ FINER = Pass(1, 6, 0.012, levels=3)
 def refiner(
     style: Style,
     vgg: Vgg,
-    effort: float = 1.0,
-    content: float = 1.0,
+    effort: float = Refining.effort,
+    content: float = Refining.content,
     controls: Controls = Controls(),
     *,
-    match: float = MATCH,
-    seed: int = 0,
     dino: Dino | None = None,
     strength: float | None = None,
+    **settings: Any,
 ) -> Pipeline:
-    """A function from drafts, and `originals=` the photos they were made of, to paintings.
+    """Build the pipeline that refines drafts, with `Refining`'s settings.
 
-    `effort` scales the number of steps, and `content` how much of the photo is kept. A weak draft
-    stays weak: its `strength` is read from its tones, unless it is given.
+    Call it with `originals=`, the drafts' photos. A weak draft stays weak: its `strength` is
+    estimated from its tones, unless it is given.
     """
-    require_range("effort", effort, 0, MAX_EFFORT)
-    require_range("content", content, 0, MAX_CONTENT)
-    require_range("match", match, 0, 1)
-    require_range("seed", seed, 0, MAX_SEED)
-    effort *= 1 if strength is None else min(1, strength)
-    dino = ModelStore.beside(vgg).get(DINO, dino) if effort and (match or controls.faces) else None
-    layers = [
-        Layer(RefineMethod(mix, vgg, dino, effort, content, match, seed, strength), region, weight)
-        for mix, region, weight in by_region(style)
-    ]
-    batches = [("styles", reference.pictures) for reference in style]
-    stage = Stage(layers if effort else [], math.ceil(COST * effort))
-    return Pipeline([stage], controls, batches, dino)
+    chosen = Refining(effort=effort, content=content, **settings)
+    chosen = replace(chosen, effort=effort * (1 if strength is None else min(1, strength)))
+    needs_dino = chosen.effort and (chosen.match or controls.faces)
+    dino = ModelStore.beside(vgg).get(DINO, dino) if needs_dino else None
+    method = partial(RefineMethod, vgg=vgg, dino=dino, settings=chosen, strength=strength)
+    return Pipeline.of_references(style, method, controls, dino, math.ceil(COST * chosen.effort))
 
 
 @dataclass(eq=False)
@@ -94,22 +84,21 @@ class RefineMethod:
     style: Style
     vgg: Vgg
     dino: Dino | None
-    effort: float
-    content: float
-    match: float
-    seed: int
+    settings: Refining
     strength: float | None
+    pointwise = False
 
     def __post_init__(self) -> None:
-        self.models, reader = (self.vgg,), self.dino if self.match else None
-        self.target = lru_cache(maxsize=8)(partial(target_of, self.vgg, reader, self.style))
+        self.effort, self.seed = self.settings.effort, self.settings.seed
+        self.models, dino = (self.vgg,), self.dino if self.settings.match else None
+        self.target = lru_cache(maxsize=8)(partial(target_of, self.vgg, dino, self.style))
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
-        first = FIRST if frame.newness > MOSTLY_NEW else CARRIED
+        first = FIRST if frame.newness > MOSTLY_NEW else WARM_START
         finer = [FINER for size in sizes[1:] for _ in tile_groups(size, tile)]
         tick = ticker(progress, sum(map(self._steps, [*first, *finer])))
         photo = resize(frame.original, sizes[0]).clamp(0, 1)
@@ -131,7 +120,7 @@ class RefineMethod:
                 source = resize(draft, scale_size(size_of(draft), each.size))
                 start = source + resize(change, size_of(source))
                 target = self._target(frame, size_of(start), each)
-                for picture in self._descend(frame, start, target, drawing, each, tile):
+                for picture in self._optimise(frame, start, target, drawing, each, tile):
                     tick(picture)
                 change = picture.to(source) - source
             return draft + change
@@ -141,14 +130,16 @@ class RefineMethod:
             painted, frame.area, drawing, preserve_weight(frame.likeness, painted)
         )
         painted = limit_chroma(painted, self.style, frame.index)
-        strength = self._strength_of(frame, drawing) if self.strength is None else self.strength
+        strength = (
+            self._estimate_strength(frame, drawing) if self.strength is None else self.strength
+        )
         if strength >= 1:
             return painted
         painted = torch.lerp(frame.picture, painted, strength)
         return match_tones(painted, frame.area, tone_quantiles(frame.picture, frame.area))
 
-    def _strength_of(self, frame: Frame, drawing: LuminanceTarget) -> float:
-        """How far the draft's tones have gone from the photo's to the style's."""
+    def _estimate_strength(self, frame: Frame, drawing: LuminanceTarget) -> float:
+        """Estimate how far the draft's tones have gone from the photo's to the style's."""
         if frame.picture is frame.original:
             return 1
         photo, draft = (
@@ -190,7 +181,7 @@ class RefineMethod:
         tile: int,
         tick: Callable[[Tensor], None],
     ) -> Sequence[Tensor]:
-        """Some tiles of `draft`, as one picture. A whole print would fill the memory."""
+        """Refine some tiles of `draft` as one picture. A whole print would fill the memory."""
         size = size_of(draft)
         area = (
             None if frame.area is None else stack_tiles(resize(frame.area, size, "bilinear"), tiles)
@@ -202,13 +193,13 @@ class RefineMethod:
             replace(frame, area=area, likeness=likeness),
             self._target(frame, size, FINER),
         )
-        for picture in self._descend(
+        for picture in self._optimise(
             frame, stack_tiles(draft, tiles), target, drawing, FINER, tile
         ):
             tick(picture if len(tiles) == 1 else draft)
         return picture.to(draft).chunk(len(tiles), dim=2)
 
-    def _descend(
+    def _optimise(
         self,
         frame: Frame,
         start: Tensor,
@@ -220,20 +211,24 @@ class RefineMethod:
         size, start = size_of(start), to_model_device(start, self.models, tile)
         photo = None
         if each is not FINER:  # of a finer scale only the finest strokes are kept
-            weight = self.content * LIKENESS_RANGE ** (frame.likeness.to(start) - DEFAULT_LIKENESS)
-            kinds = None
+            weight = self.settings.content * LIKENESS_RANGE ** (
+                frame.likeness.to(start) - DEFAULT_LIKENESS
+            )
+            semantics = None
             if frame.subject and target.axes is not None:
-                kinds = (
-                    SEMANTIC_WEIGHT * self.match * semantic_pca(frame.subject.tokens, target.axes)
+                semantics = (
+                    SEMANTIC_WEIGHT
+                    * self.settings.match
+                    * semantic_pca(frame.subject.tokens, target.axes)
                 )
             original, detail_weight = (
                 resize(frame.original, size).to(start),
                 max(1, self.effort) ** DETAIL_POWER,
             )
-            photo = Photo(original, weight, drawing.like(start), kinds, detail_weight)
-        goal = LossTargets(target, size, frame.area, photo)
-        objective = Objective(self.vgg, goal, tile, stream(self.seed, "objective"))
+            photo = Photo(original, weight, drawing.like(start), semantics, detail_weight)
+        targets = LossTargets(target, size, frame.area, photo)
+        objective = Objective(self.vgg, targets, tile, stream(self.seed, "objective"))
         hold, every = preserve_weight(frame.likeness, start), round(EVERY * max(1, self.effort))
-        mend = Projection(goal, start, hold, every, tile, stream(self.seed, "mend"))
+        project = Projection(targets, start, hold, every, tile, stream(self.seed, "mend"))
         rate = each.rate * float((drawing.pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
-        return optimise_pyramid(start, objective, mend, self._steps(each), rate)
+        return optimise_pyramid(start, objective, project, self._steps(each), rate)

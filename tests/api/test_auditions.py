@@ -78,7 +78,7 @@ def test_a_long_label_keeps_its_end_and_stays_in_its_cell():
     ],
 )
 def test_a_mistake_is_refused_before_a_model_loads(options, cause, monkeypatch):
-    monkeypatch.delattr("geodesic_style.api.pipelines.Models")
+    monkeypatch.delattr("geodesic_style.backbones.store.ModelStore.get")
     with pytest.raises(gs.StyleError, match=cause):
         gs.audition(**{"photo": photo(), "paintings": [painting()]} | options)
 

@@ -1,6 +1,7 @@
 import io
 import json
 from copy import deepcopy
+from functools import reduce
 from pathlib import Path
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
@@ -10,18 +11,22 @@ from PIL import Image
 from support.pictures import difference, left_half, noise, painting, photo
 
 import geodesic_style as gs
-from geodesic_style.api import archive
-from geodesic_style.api.looks import look_of
-from geodesic_style.api.pipelines import from_guidance
-from geodesic_style.backbones.fingerprints import fingerprint
+from geodesic_style.api import look_file
+from geodesic_style.api.looks import refine_draft
+from geodesic_style.api.specs import GuidedSpec, RefineSpec
+from geodesic_style.backbones.fingerprints import SHIPPED, fingerprint
+from geodesic_style.backbones.store import ModelStore
 from geodesic_style.fagstyle.guidance import Guidance
 from geodesic_style.fagstyle.losses.content import ContentLoss
 from geodesic_style.fagstyle.losses.style import StyleLoss
 from geodesic_style.fagstyle.windows import Windows
 from geodesic_style.imaging import references
-from geodesic_style.scin_transfer.weights import as_checkpoint
+from geodesic_style.runtime.settings import values_of
+from geodesic_style.scin_transfer.stylize import stylizer
+from geodesic_style.scin_transfer.weights import SCIN, as_checkpoint, load_scin
 
 PHOTO, SMALL = photo(64, 80), gs.Controls(stroke_size=4)
+STYLE = [gs.Reference(painting(), scale=0.25)]
 
 
 @pytest.fixture(autouse=True)
@@ -74,9 +79,9 @@ def test_words_are_repeated_exactly(clip, vgg, dino, prior):
 def test_a_chain_of_losses_is_made_again_loss_for_loss(clip, vgg, dino, prior):
     words = StyleLoss(clip, "Mosaic", Windows(3, 2, sliding=False), direction_weight=0.5)
     chain = Guidance().plus(words).plus(ContentLoss(None, vgg_weight=0), left_half(8, 8))
-    paint = from_guidance(chain, steps=3, prior=prior, dino=dino)
+    paint = GuidedSpec(guidance=chain, steps=3, prior=prior, dino=dino).build(ModelStore(), SMALL)
     ours, theirs = (each.layers[0].method for each in (again(paint, clip=clip, dino=dino), paint))
-    assert ours.sampling == theirs.sampling
+    assert values_of(ours.sampling, GuidedSpec) == values_of(theirs.sampling, GuidedSpec)
     assert ours.guidance.losses[0] == words
     assert ours.guidance.losses[1].loss == chain.losses[1].loss
     assert ours.guidance.losses[1].region.equal(chain.losses[1].region)
@@ -100,10 +105,59 @@ def test_a_look_holds_the_plain_controls_and_neither_masks_nor_paths(tmp_path):
     assert not [data for data in contents().values() if b"secret" in data]
 
 
-def test_controls_off_their_defaults_replace_the_looks():
+def test_controls_that_are_set_replace_the_looks():
     paint = gs.from_palette(painting(), controls=gs.Controls(keep_colours=0.3, likeness=0.9))
     kept = again(paint, controls=gs.Controls(likeness=0.1, mask=left_half(8, 8))).controls
     assert (kept.keep_colours, kept.likeness, kept.mask.shape) == (0.3, 0.1, (1, 1, 8, 8))
+    for back in (gs.Controls(keep_colours=0), gs.Controls(0)):
+        kept = again(paint, controls=back).controls
+        assert (kept.keep_colours, kept.likeness) == (0, 0.9)
+
+
+def test_a_pipeline_that_was_changed_or_joined_has_its_look():
+    first, second = (gs.from_palette(painting(name)) for name in ("harvest", "terrace"))
+    paint = first.then(second).under(keep_colours=0.5, frames="series")
+    assert again(paint)(PHOTO).equal(paint(PHOTO))
+    assert difference(paint(PHOTO), first.under(keep_colours=0.5, frames="series")(PHOTO)) > 0.005
+
+
+def test_a_look_carries_a_series_mapping_until_a_control_is_set(models):
+    pictures = torch.cat([PHOTO, 0.3 * photo(64, 80, "rocket")])
+    paint = gs.from_painting(STYLE, controls=SMALL.changed(frames="series"), **models)
+    whole, fitted = paint(pictures), paint.fit_series(pictures)
+    assert again(fitted, **models)(pictures[1:]).equal(whole[1:])
+    anew = again(fitted, controls=gs.Controls(frames="series"), **models)
+    assert difference(anew(pictures[1:]), whole[1:]) > 0.03
+
+
+def test_a_look_opens_with_the_starter_of_a_later_release(models, scin, monkeypatch):
+    gs.save_look(gs.from_painting(STYLE, **models), "a.look")
+    later = deepcopy(scin)
+    next(later.parameters()).add_(0.01)
+    as_checkpoint(later, {}).save(path := Path("later.safetensors").absolute())
+    monkeypatch.setitem(SCIN.known, "starter", path)
+    monkeypatch.setitem(SHIPPED, shipped := fingerprint(load_scin(path)), "starter")
+    assert fingerprint(gs.from_look("a.look").models[0]) == shipped
+
+
+def test_an_empty_region_stays_empty_at_the_size_of_load_images_placeholder():
+    paint = gs.from_palette(gs.Reference(painting(), region=torch.zeros(64, 64)))
+    assert again(paint)(PHOTO).equal(PHOTO)
+
+
+def test_no_other_file_is_replaced_by_a_look():
+    write({"photo.jpg": b"a photo"})
+    with pytest.raises(gs.StyleError, match="is not a look"):
+        gs.save_look(gs.from_palette(PHOTO), "a.look")
+    assert contents() == {"photo.jpg": b"a photo"}
+
+
+def test_a_picture_of_another_format_is_named():
+    gs.save_look(gs.from_palette(PHOTO), "a.look")
+    gs.write_picture(PHOTO, "art.jpg")
+    write(contents() | {"1.png": Path("art.jpg").read_bytes()})
+    with pytest.raises(gs.StyleError, match=r"1\.png is not a PNG file$"):
+        gs.read_look("a.look")
 
 
 def test_a_look_that_is_read_and_saved_again_has_the_same_bytes():
@@ -122,14 +176,35 @@ def test_other_weights_are_refused_by_name_unless_allowed(models, scin):
     assert fingerprint(again(paint, any_models=True).models[0]) == fingerprint(scin)
 
 
-def test_what_would_not_be_repeated_is_not_saved():
-    paint, draft = gs.from_palette(painting()), 1 - PHOTO
-    look, other = look_of(paint), look_of(gs.from_palette(painting(), controls=SMALL))
+def refined(draft, controls, models):
+    """Style Refine's pipeline and look, after the pipeline `draft`."""
+    spec = RefineSpec(style=STYLE, effort=0.05, vgg=models["vgg"], dino=models["dino"])
+    return refine_draft(spec, ModelStore(), controls, PHOTO, draft and gs.Look.of(draft))
+
+
+def test_a_wired_look_gives_refinement_its_drafts_strength_and_mask(models):
+    settings = {"strength": 0.4, "controls": SMALL, **models}
+    draft = gs.from_painting(STYLE, **settings)
+    paint, look = refined(draft, SMALL, models)
+    at_once = gs.from_painting(STYLE, refine=True, effort=0.05, **settings)(PHOTO)
+    assert paint(draft(PHOTO), originals=PHOTO).equal(at_once)
+    assert again(look, **models)(PHOTO).equal(at_once)
+    masked = draft.under(mask=left_half(64, 80))
+    retouched = 0.9 * masked(PHOTO)  # no pixel equals the photo's, so no mask could be estimated
+    result = refined(masked, SMALL, models)[0](retouched, originals=PHOTO)
+    assert result[..., 40:].equal(retouched[..., 40:])
+    assert difference(result[..., :40], retouched[..., :40]) > 0.002
+
+
+def test_what_would_not_be_repeated_is_not_saved(models):
+    grade = gs.from_palette(painting())
     for unfit, cause in [
         (gs.from_palette(torch.cat([PHOTO, PHOTO])), "each of 2 frames has its own"),
-        (paint.then(paint), "only what from_painting"),
-        (look.then(other, draft, PHOTO), "differ in stroke_size"),
-        (look.then(look, torch.lerp(PHOTO, draft, left_half(64, 80)), PHOTO), "left part"),
+        (grade.then(stylizer(STYLE, models["model"], models["vgg"])), "only what from_painting"),
+        (reduce(type(grade).then, [grade] * 5), "1 to 4 steps"),
+        (refined(grade, SMALL, models)[1], "differ in stroke_size"),
+        (refined(grade.under(mask=left_half(64, 80)), gs.Controls(), models)[1], "left part"),
+        (refined(None, SMALL, models)[1], "wire it to the input named look"),
     ]:
         with pytest.raises(gs.StyleError, match=cause):
             gs.save_look(unfit, "a.look")
@@ -204,7 +279,7 @@ def test_the_limits_hold_for_reading_and_for_writing(monkeypatch):
     gs.save_look(paint := gs.from_palette(PHOTO), "a.look")
     for limit, unit in (("MAX_PIXELS", "pixels"), ("MAX_BYTES", "bytes")):
         with monkeypatch.context() as patch:
-            patch.setattr(archive, limit, 5000)
+            patch.setattr(look_file, limit, 5000)
             for work in (lambda: gs.read_look("a.look"), lambda: gs.save_look(paint, "b.look")):
                 with pytest.raises(gs.StyleError, match=f"5,000 {unit}"):
                     work()

@@ -83,7 +83,7 @@ def test_a_long_clip_takes_no_more_memory_than_a_short_one(tmp_path):
     encode(tmp_path / "in.mp4", torch.cat([scene[..., 2 * i : 2 * i + 480] for i in range(500)]))
     code = """
 from support.painters import brush, pipeline
-from geodesic_style.batch.clips import paint_clip
+from geodesic_style import paint_clip
 for end in (2, 20):
     paint_clip(pipeline(brush), "in.mp4", "out.mp4", end=end)
     peak()"""

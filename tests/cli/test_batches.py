@@ -13,9 +13,9 @@ from support.clips import encode, frames_of
 from support.painters import layer
 from support.pictures import difference, flat, noise, pan, photo
 
-from geodesic_style.cli.controls import add_controls, controls_of
-from geodesic_style.cli.jobs import add_files, plan, run_jobs
-from geodesic_style.cli.record import RECORD
+from geodesic_style.batch.record import RECORD
+from geodesic_style.cli import paint
+from geodesic_style.cli.options import add_controls, controls_of
 from geodesic_style.imaging.files import read_picture, write_picture
 from geodesic_style.pipeline.core import Pipeline
 from geodesic_style.pipeline.frame import Stage
@@ -38,24 +38,24 @@ def tint(capsys):
     """Returns the exit status and the names written. `before` is called for each picture."""
 
     def tint(*words, source="in", style="red.png", out="out", before=lambda: None):
-        add_files(parser := argparse.ArgumentParser())
-        add_controls(parser)
+        parser = argparse.ArgumentParser()
+        paint._add_files(parser), paint._add_mix(parser), add_controls(parser)
         parser.add_argument("style", type=Path)
         parser.add_argument("--amount", type=float, default=0.5)
-        parser.set_defaults(run=tint)
+        parser.set_defaults(command="tint")
         arguments = parser.parse_args([source, style, "-o", out, *words])
 
         def build(inputs):
             colour = read_picture(inputs.paintings[0]).mean((2, 3), keepdim=True)
 
-            def paint(frame, *_):
+            def method(frame, *_):
                 before()
                 return torch.lerp(frame.picture, colour, arguments.amount)
 
-            return Pipeline([Stage([layer(paint)])], controls_of(arguments))
+            return Pipeline([Stage([layer(method)])], controls_of(arguments))
 
         capsys.readouterr()
-        status = run_jobs(plan(arguments, [arguments.style]), build)
+        status = paint._paint(arguments, [arguments.style], build)
         printed, tint.errors = capsys.readouterr()
         return status, [Path(line).name for line in printed.splitlines()]
 
@@ -237,8 +237,8 @@ def test_a_clip_resumes_only_as_it_began_and_replaces_the_old_one(tint):
     tint("--key-every=1", **clip)
     with pytest.raises(KeyboardInterrupt):
         tint("--key-every=1", "--overwrite", style="blue.png", before=killed_after(3), **clip)
-    tint("--key-every=1", "--resume", **clip)
-    assert "style is not the same file" in tint.errors
+    with pytest.raises(InputError, match="style is not the same file"):
+        tint("--key-every=1", "--resume", **clip)
     os.truncate("out/.clip.mp4.frames/000001.png", 99)
     assert tint("--key-every=1", "--resume", style="blue.png", **clip) == (0, ["clip.mp4"])
     expected = torch.lerp(frames_of(Path("clip.mp4")), flat([0, 0, 1], 1, 1), 0.5)

@@ -123,3 +123,16 @@ def test_the_help_says_that_a_clip_will_do(command, capsys):
         main([command, "--help"])
     shown = capsys.readouterr().out
     assert "clip" in shown and "None" not in shown
+
+
+def test_apply_takes_another_seed():
+    ok("image photo.png art/road.jpg -o first.png --stroke-size 4 --save-look a.look")
+    ok("image photo.png art/road.jpg -o second.png --stroke-size 4 --seed 2")
+    ok("apply a.look photo.png -o again.png --seed 2")
+    assert same("second.png", "again.png") and not same("first.png", "again.png")
+
+
+def test_the_look_of_a_series_gives_a_reorder_the_same_colours():
+    ok("image set art/road.jpg -o first --stroke-size 4 --frames series --save-look a.look")
+    ok("apply a.look set/b.png -o again.png")
+    assert same("first/b.png", "again.png")

@@ -81,7 +81,7 @@ def test_mix_weights(run, words):
 def test_the_styles_of_a_region_share_one_prompts_weight(clip, vgg):
     prompts = [Prompt("Mosaic", 3), Prompt("Cubism", 5, LEFT)]
     layers = text_guidance(prompts, clip, vgg, style=[Reference(painting())]).by_region()
-    weights = [[loss.style_weight for loss in chain.pulling.losses] for chain, _, _ in layers]
+    weights = [[loss.style_weight for loss in chain.styles.losses] for chain, _, _ in layers]
     assert sorted(weights) == [[0.75, 0.25], [1]]
 
 

@@ -58,14 +58,22 @@ def test_a_look_from_the_editor_is_repeated_by_apply_look_and_by_the_command(hos
 
 
 def test_style_refines_look_holds_its_draft(host):
-    picture, _ = saved(host, {"draft": DRAFT, "made": refine()}, "refined")
+    picture, _ = saved(host, {"draft": DRAFT, "made": refine(look=["draft", 1])}, "refined")
     assert applied(host, name="refined.look").equal(picture)
 
 
-def test_style_refine_says_why_its_look_cannot_be_saved(host):
-    nodes = {"draft": DRAFT, "other": node("ImageInvert", image=["draft", 0])}
-    with pytest.raises(Failed, match="does not come straight from"):
-        saved(host, nodes | {"made": refine(draft=["other", 0])}, "unfit")
+def test_style_refine_says_that_its_look_needs_the_drafts(host):
+    with pytest.raises(Failed, match="wire it to the input named look"):
+        saved(host, {"draft": DRAFT, "made": refine()}, "unfit")
+
+
+def test_apply_look_takes_another_seed_and_sets_a_control_back_to_its_default(host):
+    kept = node("GeoStyleControls", **PICTURES["small"]["inputs"] | {"keep_colours": 0.8})
+    other = node("GeoStyleSCINStylizer", **DRAFT["inputs"] | {"controls": ["kept", 0], "seed": 5})
+    nodes, wired = {"kept": kept, "made": other}, {"name": WIRED, "look": ["made", 1], "seed": 2}
+    picture, _ = saved(host, {"made": DRAFT}, "plain")
+    assert applied(host, nodes, controls=SMALL, all_controls=True, **wired).equal(picture)
+    assert difference(applied(host, nodes, controls=SMALL, **wired), picture) > 0.01
 
 
 def test_the_samplers_look_holds_its_chain(host):

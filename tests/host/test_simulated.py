@@ -60,11 +60,11 @@ def test_comfyui_decides_a_gpus_precision(host, forced):
     assert host.simulate("bfloat16", force_fp32=forced) != forced
 
 
-@pytest.mark.parametrize(("loader", "name"), [("get_vgg", "VGG-19"), ("get_clip", "ViT-B-16")])
-def test_a_download_shows_progress_and_can_be_cancelled(host, loader, name):
+@pytest.mark.parametrize(("role", "name"), [("vgg", "VGG-19"), ("clip", "ViT-B-16")])
+def test_a_download_shows_progress_and_can_be_cancelled(host, role, name):
     messages = []
     with pytest.raises(Failed, match="execution_interrupted"):
-        host.simulate("download", messages.append, loader=loader, model=name)
+        host.simulate("download", messages.append, role=role, model=name)
     reports = [each["data"] for each in messages if each["type"] == "progress"]
     assert [(each["value"], each["max"]) for each in reports] == [(1, 3)]
 

@@ -1,10 +1,8 @@
 """What every method shares, tested with painters that need no model."""
 
-import logging
-
 import pytest
 import torch
-from support.painters import invert, layer, scribble
+from support.painters import invert, layer, pipeline, scribble
 from support.pictures import flat, left_half, noise, photo
 
 from geodesic_style.imaging.colour.spaces import split
@@ -48,12 +46,15 @@ def test_each_frame_may_have_its_own_mask():
         paint(PHOTO.expand(3, -1, -1, -1), mask=masks)
 
 
-def test_load_images_placeholder_is_no_mask_and_other_zeros_change_nothing(caplog):
+def test_an_empty_mask_changes_nothing_also_at_the_size_of_load_images_placeholder():
     picture = photo(480, 640)
-    with caplog.at_level(logging.INFO, "geodesic_style"):
-        torch.testing.assert_close(paint(picture, mask=torch.zeros(1, 64, 64)), 1 - picture)
-    assert "64x64" in caplog.text
-    assert torch.equal(paint(picture, mask=torch.zeros(1, 65, 64)), picture)
+    for height in (64, 65):
+        assert torch.equal(paint(picture, mask=torch.zeros(1, height, 64)), picture)
+
+
+def test_a_photo_that_is_its_own_original_is_painted_as_a_copy_too():
+    for original in (PHOTO, PHOTO.clone()):
+        torch.testing.assert_close(pipeline(invert)(PHOTO, originals=original), 1 - PHOTO)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from geodesic_style.imaging.colour.transfer import tone_quantiles
 from geodesic_style.imaging.files import read_picture, write_picture
 from geodesic_style.imaging.references import Reference, limit_chroma
 from geodesic_style.scin_transfer.network.normalisation import Statistics
-from geodesic_style.scin_transfer.weights import load_scin
+from geodesic_style.scin_transfer.weights import as_checkpoint, load_scin
 
 
 @pytest.fixture(autouse=True)
@@ -40,13 +40,19 @@ def test_a_checkpoint_paints_what_it_did(vgg, name):
     assert difference(result, read_picture(RELEASED / f"{name}.png")) < 0.4 / 255
 
 
-def test_a_stopped_training_run_goes_on_as_it_would_have():
+@pytest.mark.parametrize("start", [str(RELEASED / "tiny-starter.safetensors"), "starter"])
+def test_a_stopped_training_run_goes_on_as_it_would_have(start):
+    """With `starter`, the narrow network stands for the one that 0.1.0 shipped."""
     write_picture(photo(150, 200, "cat"), Path("photos/cat.png"))
     write_picture(painting(), Path("art/church.png"))
     Path("run").mkdir()
     shutil.copy(RELEASED / "state.pt", "run")
+    if start == "starter":  # the weights file that lies beside each state
+        settings = torch.load("run/state.pt")["settings"]
+        network = load_scin(RELEASED / "tiny-starter.safetensors")
+        as_checkpoint(network, settings).save(Path("run/weights.safetensors"))
     command = ["train", "scin", "--content=photos", "--style=art", "-o", "run", "--device=cpu"]
-    command += ["--from", str(RELEASED / "tiny-starter.safetensors"), "--learning-rate=3e-3"]
+    command += ["--from", start, "--learning-rate=3e-3"]
     command += [f"--weight={name}=0" for name in ("identity", "adversarial", "contrastive")]
     assert main([*command, "--steps=3", "--crop=64"]) == 0
     ours, theirs = (

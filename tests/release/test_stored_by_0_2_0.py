@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from copy import deepcopy
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,10 @@ from support.golden import in_float32
 from support.pictures import difference
 
 import geodesic_style as gs
+from geodesic_style.backbones.fingerprints import SHIPPED, fingerprint
 from geodesic_style.cli import main
 from geodesic_style.imaging.filters import blur
+from geodesic_style.scin_transfer.weights import SCIN, as_checkpoint, load_scin
 
 STORED = RELEASES / "0.2.0"
 COMMANDS = json.loads((STORED / "batches/commands.json").read_text())
@@ -57,3 +60,21 @@ def test_a_half_done_clip_keeps_its_frames_and_is_finished():
     assert difference(resumed[:1], marked) < 0.03
     assert difference(resumed[3:], whole[3:]) < 0.03
     assert not first.parent.exists()
+
+
+def test_a_half_done_folder_resumes_under_the_starter_of_a_later_release(scin, monkeypatch):
+    later = deepcopy(scin)
+    next(later.parameters()).add_(0.01)
+    as_checkpoint(later, {}).save(path := Path("later.safetensors").absolute())
+    monkeypatch.setitem(SCIN.known, "starter", path)
+    command = [*COMMANDS["image"].split(), "-o", "half/image", "--resume"]
+    assert main(command) == 1
+    monkeypatch.setitem(SHIPPED, fingerprint(load_scin(path)), "starter")
+    assert main(command) == 0
+
+
+def test_a_half_done_series_keeps_its_mapping_when_a_picture_has_been_added():
+    gs.write_picture(0.2 * gs.read_picture("art.png"), "photos/added.png")
+    assert main([*COMMANDS["series"].split(), "-o", "half/series", "--resume"]) == 0
+    resumed, whole = (gs.read_picture(f"{each}/series/cat.png") for each in ("half", "whole"))
+    assert difference(resumed, whole) < 0.5 / 255

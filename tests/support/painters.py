@@ -24,7 +24,7 @@ def brush(frame, *_):
 
 
 def layer(paint, *place):
-    paint.models = ()
+    paint.models, paint.pointwise = (), False
     return Layer(paint, *place)
 
 

@@ -10,7 +10,7 @@ from support.clips import encode, frames_of, sound_of, times_of
 from support.painters import invert, pipeline
 from support.pictures import difference, flat, pan, photo
 
-from geodesic_style.batch.clips import paint_clip
+from geodesic_style import paint_clip
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.files import to_pil
 from geodesic_style.imaging.video.reading import open_clip
@@ -95,7 +95,7 @@ def test_start_and_end_cut_the_sound_too(tmp_path):
     assert difference(frames_of(result), CLIP[15:25]) < 0.03
     assert sound_of(result)[2] / 48_000 == pytest.approx(0.4, abs=0.05)
     with pytest.raises(InputError, match=r"lasts 1\.20 s"):
-        copy(source, "out.mp4", start=2)
+        copy(source, "late.mp4", start=2)
 
 
 def test_frames_are_found_in_any_order(tmp_path):
@@ -160,6 +160,6 @@ def test_resuming_paints_no_key_again(tmp_path):
 def test_the_frames_in_a_users_folder_are_never_deleted(tmp_path):
     folder = copy(source := encode(tmp_path / "in.mp4", CLIP), "frames", end=0.1)
     (folder / "000001.png").write_bytes(b"retouched")
-    with pytest.raises(InputError, match="already holds frames"):
+    with pytest.raises(InputError, match="exists already"):
         copy(source, "frames")
     assert (folder / "000001.png").read_bytes() == b"retouched"

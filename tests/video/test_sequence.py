@@ -154,7 +154,7 @@ def test_each_frames_mask_is_kept_exactly():
 def test_shots_that_are_shared_out_come_out_the_same():
     clip = torch.cat([PAN[:4], flat([0, 0, 0], 96, 128), pan(photo(96, 134, "cat"), 4, 2)])
     paint = pipeline(brush, frames="sequence")
-    takes = Lazy(range(9), lambda number: paint.take(clip[number : number + 1], number))
+    takes = Lazy(range(9), lambda number: paint.frame_inputs(clip[number : number + 1], number))
     halves = [dict(paint_frames(takes, share=slice(rank, None, 2))) for rank in (0, 1)]
     assert [sorted(half) for half in halves] == [[0, 1, 2, 3, 4], [5, 6, 7, 8]]
     assert torch.equal(torch.cat([(halves[0] | halves[1])[i] for i in range(9)]), paint(clip))

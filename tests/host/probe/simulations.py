@@ -82,7 +82,7 @@ def loading(state, after_sampler):
     with card(2000, [model], state):
         if after_sampler:
             management.load_models_gpu([models.patcher_of(model)], 1000 * MB)
-        models.bring_to_device([model], 0)
+        models.STORE.prepare([model], 0)
         brought = loaded(model)
         management.free_memory(1200 * MB, GPU)
         return [brought, loaded(model)]
@@ -192,7 +192,7 @@ def bfloat16(force_fp32):
         return ours("runtime.devices").mixed_precision(torch.device("cuda"))
 
 
-def download(loader, model):
+def download(role, model):
     """A loader's download of three bytes, which the user cancels after the first."""
 
     def find(file, folders, progress):
@@ -201,8 +201,11 @@ def download(loader, model):
             management.interrupt_current_processing()
 
     models, published = ours("nodes.models"), ours("backbones.weights").HubFile
-    with patch.object(published, "find", find), patch.object(models, "_loaded", {}):
-        getattr(models, loader)(model)
+    with (
+        patch.object(published, "find", find),
+        patch.object(ours("backbones.store"), "_loaded", {}),
+    ):
+        models.STORE.get(ours("api.specs").ROLES[role], model)
 
 
 def models_folder(parent):

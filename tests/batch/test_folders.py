@@ -1,6 +1,6 @@
 import unicodedata
 
-from geodesic_style.cli.folders import companions, pictures_at
+from geodesic_style.batch.folders import companions, pictures_at
 
 
 def touched(folder, *names):
