@@ -19,7 +19,6 @@ from ...runtime.devices import to_device
 from ...runtime.seeds import stream
 from ..network.normalisation import as_map
 
-MATCH = 0.7
 CONTRAST_GAIN = 1.3  # makes up for averaging the matched colours, which dulls them
 SHIFT_GAIN = 1.3  # makes up for the upsampling, which weakens a shift
 SIGMAS = 0.22, 0.13  # of that upsampling: in space, as a share of the side, and in colour

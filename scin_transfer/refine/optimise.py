@@ -78,9 +78,7 @@ class Projection:
             return picture
         goal, hold = self.goal, self.hold
         shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
-        lightness, chroma = split(
-            patch_vote(picture, goal.style.pigments, shift, self.tile) - picture
-        )
+        lightness, chroma = split(patch_vote(picture, goal.style.bank, shift, self.tile) - picture)
         picture = picture + (1 - hold) * join(
             bool(steps_left) * LIGHTNESS * lightness, CHROMA * chroma
         )

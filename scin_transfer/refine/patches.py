@@ -88,12 +88,12 @@ def build_patch_bank(samples: Sequence[Sample], weights: Sequence[float]) -> Pat
     )
 
 
-def patch_vote(picture: Tensor, pigments: PatchBank, shift: Sequence[int], tile: int) -> Tensor:
+def patch_vote(picture: Tensor, bank: PatchBank, shift: Sequence[int], tile: int) -> Tensor:
     """`picture` made of its nearest patches of the painting, and so with no other grain.
 
     `shift` moves the grid of patches, by up to `STRIDE`.
     """
-    pixels, axes, keys = pigments
+    pixels, axes, keys = bank
     bell = (-((torch.arange(SIDE) - (SIDE - 1) / 2) ** 2) / (2 * SIGMA**2)).softmax(0)
     bell = to_device(torch.outer(bell, bell).flatten(), pixels)
 

@@ -30,7 +30,7 @@ class Target(NamedTuple):
     texture: Texture
     grain: Tensor
     pixels: Tensor
-    pigments: PatchBank
+    bank: PatchBank
     rows: Sequence[Tensor]  # for each of `PATCH_LEVELS`, what `steered` samples
     axes: Tensor | None  # [C, PCA_WIDTH]: the principal axes of the style's DINOv2 tokens
 
