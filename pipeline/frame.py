@@ -36,7 +36,7 @@ class Frame:
     original: Tensor  # the photo, where `picture` is a draft; else `picture`
     area: Tensor | None  # where the result will show; on the CPU, since it chooses samples
     likeness: Tensor  # [1, 1, h, w]; 1 keeps the photo
-    subject: DinoFeatures | None  # of the photo, if anything asked for it
+    features: DinoFeatures | None  # of the photo, if anything asked for it
     previous: Warped | None  # on the CPU, since it decides the number of steps
     index: int
     controls: Controls
@@ -148,7 +148,7 @@ class FrameInputs:
         if not shown.any():
             return canvas.cpu()
         photo = canvas if self.original is None else self.original.to(canvas, copy=True)
-        (likeness, subject), progress = self._guides(photo), self._masked(progress, canvas)
+        (likeness, features), progress = self._guides(photo), self._masked(progress, canvas)
         for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
             mixed, total, show = canvas, torch.zeros(()), self._part(progress, number)
             for place, (layer, part) in enumerate(zip(stage.layers, parts, strict=True)):
@@ -156,7 +156,7 @@ class FrameInputs:
                     continue
                 area = None if share.min() == 1 else share
                 frame = Frame(
-                    canvas, photo, area, likeness, subject, previous, self.index, self.controls
+                    canvas, photo, area, likeness, features, previous, self.index, self.controls
                 )
                 painted = layer.method(frame, tile, part_of(show, place, len(parts)))
                 painted = keep_chroma(painted, photo, self.controls.keep_colours).clamp(0, 1)
@@ -168,10 +168,10 @@ class FrameInputs:
         return canvas.cpu()
 
     def _guides(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:
-        subject = self.dino(photo).attenuate_large_faces() if self.dino else None
+        features = self.dino(photo).attenuate_large_faces() if self.dino else None
         likeness_mask = None if self.likeness_mask is None else to_device(self.likeness_mask, photo)
-        faces = subject.faces if subject and self.controls.faces else None
-        return likeness_map(photo, self.controls.likeness, faces, likeness_mask), subject
+        faces = features.faces if features and self.controls.faces else None
+        return likeness_map(photo, self.controls.likeness, faces, likeness_mask), features
 
     def _masked(self, progress: Progress, picture: Tensor) -> Progress:
         """Mask the previews too, so that they show `picture` where the result will."""

@@ -113,8 +113,8 @@ class ScinMethod:
             painted = torch.lerp(
                 painted, ground, plain * (1 - preserve_weight(frame.likeness, picture))
             )
-            if frame.subject and frame.controls.faces:
-                faces = self.amount * (1 - ink) * frame.subject.faces
+            if frame.features and frame.controls.faces:
+                faces = self.amount * (1 - ink) * frame.features.faces
                 painted = match_skin(painted, picture, faces, pixels.to(picture))
             return restore_detail(
                 painted, picture, DETAIL_RESTORED * preserve_weight(frame.likeness, picture)

@@ -56,10 +56,10 @@ class Matcher:
 
     def shift(self, frame: Frame, picture: Tensor, painted: Tensor) -> Tensor:
         """Return the colour shift to add to `painted`, the stylized `picture`."""
-        if not self.amount or frame.subject is None:
+        if not self.amount or frame.features is None:
             return torch.zeros_like(picture)
-        queries = tokens(frame.subject.tokens.to(picture))[0]
-        cells = resize(painted, size_of(frame.subject.tokens), "bilinear")
+        queries = tokens(frame.features.tokens.to(picture))[0]
+        cells = resize(painted, size_of(frame.features.tokens), "bilinear")
         shift = torch.zeros_like(cells)
         references = self.encoded(cache_key(self.style, frame.index, 0, False)[0])
         for reference, encoded in zip(self.style, references, strict=True):

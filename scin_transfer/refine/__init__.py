@@ -215,11 +215,11 @@ class RefineMethod:
                 frame.likeness.to(start) - DEFAULT_LIKENESS
             )
             semantics = None
-            if frame.subject and target.axes is not None:
+            if frame.features and target.axes is not None:
                 semantics = (
                     SEMANTIC_WEIGHT
                     * self.settings.match
-                    * semantic_pca(frame.subject.tokens, target.axes)
+                    * semantic_pca(frame.features.tokens, target.axes)
                 )
             original, detail_weight = (
                 resize(frame.original, size).to(start),
