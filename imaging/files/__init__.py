@@ -4,7 +4,6 @@ import logging
 from pathlib import Path
 
 import numpy as np
-import pyvips
 import torch
 from PIL import Image
 from torch import Tensor
@@ -18,7 +17,6 @@ from .spaces import to_srgb
 from .stored import strips, to_unit
 from .writing import stored_like, write_stored
 
-pyvips.cache_set_max(0)  # it would keep files open, and the pixels of its last hundred operations
 logging.getLogger("pyvips").setLevel(logging.ERROR)  # it remarks on every tag that it does not know
 log = logging.getLogger(__name__)
 FORMATS = {
@@ -34,7 +32,7 @@ LONGEST_SIDES = {"JPEG": 65500, "WEBP": 16383}
 
 
 def read_picture(path: str | Path, as_stored: bool = False) -> Tensor:
-    """The file as upright sRGB in 0..1: [1, 3, H, W], or [1, 4, H, W] if it has transparency.
+    """Read a file as upright sRGB in 0..1: [1, 3, H, W], or [1, 4, H, W] if it has transparency.
 
     `as_stored` is for values that are no colours, such as a mask's: it ignores the profile.
     """
@@ -49,7 +47,7 @@ def read_picture(path: str | Path, as_stored: bool = False) -> Tensor:
 
 
 def picture_format(path: Path, alpha: bool = False, size: Size = (1, 1)) -> str:
-    """The format that the name of `path` asks for, if it can hold the picture."""
+    """Return the format that the name of `path` asks for, if it can hold the picture."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path} must end in one of {', '.join(FORMATS)}")
     kind = FORMATS[path.suffix.lower()]
@@ -65,8 +63,8 @@ def picture_format(path: Path, alpha: bool = False, size: Size = (1, 1)) -> str:
 def write_picture(picture: Tensor, path: str | Path, like: str | Path | None = None) -> None:
     """Save sRGB [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before.
 
-    `like` is the file that the picture was made from. The result gets its depth, profile, DPI,
-    artist and copyright, and its very values where the picture is still as it was read.
+    `like` is the file that the picture was made from. The result gets its depth, profile, DPI
+    and credits, and its exact values where the picture is unchanged.
     """
     check_pictures(picture)
     kind = picture_format(path := Path(path), picture.shape[1] == 4, size_of(picture))
@@ -80,11 +78,11 @@ def write_picture(picture: Tensor, path: str | Path, like: str | Path | None = N
 
 
 def from_pil(picture: Image.Image) -> Tensor:
-    """An RGB or RGBA image as [1, C, H, W] in 0..1."""
+    """Convert an RGB or RGBA image to [1, C, H, W] in 0..1."""
     return torch.from_numpy(np.array(picture)).permute(2, 0, 1)[None] / 255
 
 
 def to_pil(picture: Tensor) -> Image.Image:
-    """The first frame of [B, 3 or 4, H, W] in 0..1 as an 8-bit image."""
+    """Convert the first frame of [B, 3 or 4, H, W] in 0..1 to an 8-bit image."""
     pixels = picture[0].detach().float().clamp(0, 1).mul(255).round().byte()
     return Image.fromarray(pixels.permute(1, 2, 0).cpu().numpy())

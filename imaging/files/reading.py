@@ -1,17 +1,18 @@
-"""From a file to what it stores. What libvips would misread is refused by name."""
+"""Reading a file's pixels and metadata. What libvips would misread is refused by name."""
 
 import logging
 import mmap
 import os
 import re
 import struct
+import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyvips
 from PIL import Image
 from PIL.ExifTags import Base as Tag
 
@@ -19,8 +20,8 @@ from ...runtime.errors import InputError
 from ..channels import MAX_VALUE, MIN_VALUE
 from ..sizes import MAX_MEGAPIXELS, check_pixel_limit
 from . import tags
-from .spaces import space_of, srgb_profile
-from .stored import NO_DPI, SAMPLES, Stored, pixels_of
+from .spaces import gamma_profile, space_of, srgb_profile
+from .stored import NO_DPI, SAMPLES, Stored, pixels_of, pyvips
 from .tags import Credit
 
 log = logging.getLogger(__name__)
@@ -28,6 +29,7 @@ LOADERS = "png", "jpeg", "uhdr", "webp", "tiff", "gif", "heif"
 TIFFS = b"II*\0", b"MM\0*", b"II+\0"
 FIELDS = "icc-", "exif-data", "xmp-", "iptc-", "png-", "heif-", "orientation", "n-pages", "vips-l"
 CONVERT = "export it as PNG, TIFF or JPEG"
+UNREAD = "If it is whole, this variant is not read: export it as PNG, or 8- or 16-bit LZW TIFF"
 MOVING = "it is an animation, and not one picture: restyle it as a clip"
 HEIC = (
     f"HEIC is not read: {CONVERT}, as `heif-convert IN.heic OUT.png` does, "
@@ -35,6 +37,7 @@ HEIC = (
 )
 GREY_12, LAB_8 = (1, (12,)), (8, (8, 8, 8))
 PREVIEW = 1  # the bit of NewSubfileType that marks a reduced copy
+DAMAGED_TAGS = SyntaxError, ValueError, TypeError, LookupError, struct.error
 Tags = Mapping[int, Any]
 
 
@@ -44,13 +47,20 @@ def read_stored(path: Path) -> Stored:
     except Image.DecompressionBombError as error:
         limit = f"it is over the {MAX_MEGAPIXELS} megapixel limit"
         raise InputError(f"cannot read {path}: {limit}") from error
-    except pyvips.Error as error:
-        cause = error.detail.strip().partition("\n")[0] or "it ends too soon"
-        advice = f"If it is whole, {CONVERT}"
-        raise InputError(f"cannot read {path}: {cause.rstrip('.')}. {advice}") from error
     except (OSError, SyntaxError, ValueError, struct.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read {path}: {cause}") from error
+        advice = f". {UNREAD}" if isinstance(error, OSError) and not error.errno else ""
+        raise InputError(f"cannot read {path}: {cause}{advice}") from error
+    except pyvips.Error as error:
+        cause = error.detail.strip().partition("\n")[0] or "it ends too soon"
+        raise InputError(f"cannot read {path}: {cause.rstrip('.')}. {UNREAD}") from error
+
+
+def open_with_pillow(path: Path, formats: list[str] | None = None) -> Image.Image:
+    """Open a file without Pillow's warning of its size, which `check_pixel_limit` judges."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+        return Image.open(path, formats=formats)
 
 
 def _read(path: Path) -> Stored:
@@ -61,13 +71,16 @@ def _read(path: Path) -> Stored:
         page = _only_page(list(tags.directories(file))) if start in TIFFS else {}
     samples = page.get(Tag.PhotometricInterpretation), page.get(Tag.BitsPerSample)
     if start.startswith(b"BM") or samples in (GREY_12, LAB_8):
-        image = _through_pillow(path)
+        image = _load_with_pillow(path)
     else:
-        image = _opened(path)
+        image = _load(path)
     check_pixel_limit(image.height, image.width)
     fields = {name: image.get(name) for name in image.get_fields() if name.startswith(FIELDS)}
-    _check_kind(path, image, fields)
+    fields |= {name.split("-", 3)[3]: fields[name] for name in fields if name.startswith("png-com")}
+    _check_kind(image, fields)
     profile = fields.get("icc-profile-data")
+    if fields.get("vips-loader", "").startswith(("png", "heif")):
+        profile = _read_header(path, fields)
     if image.interpretation in ("lab", "labs"):
         image, profile = image.icc_export(output_profile="srgb", depth=16), srgb_profile()
     pixels, dpi = pixels_of(image), [round(25.4 * x, 2) for x in (image.xres, image.yres)]
@@ -79,7 +92,7 @@ def _read(path: Path) -> Stored:
     if turn > 4:
         pixels, dpi = pixels.swapaxes(0, 1), dpi[::-1]
     pixels = pixels[:: -1 if turn in (3, 4, 7, 8) else 1, :: -1 if turn in (2, 3, 6, 7) else 1]
-    colours, alpha = _divided(path, pixels, image.interpretation, page)
+    colours, alpha = _split_alpha(path, pixels, image.interpretation, page)
     if profile:
         space = space_of(profile)
         if space == "RGB" and colours.shape[2] == 1:
@@ -88,7 +101,7 @@ def _read(path: Path) -> Stored:
             _warn(path.absolute(), "its colour profile is damaged or does not fit, and is ignored")
             profile = None
     across, down = dpi if min(dpi) > 25.4 else NO_DPI  # libvips's value where a file has none
-    return Stored(colours, alpha, profile, (across, down), _credit(path, fields, page))
+    return Stored(colours, alpha, profile, (across, down), _find_credit(path, fields, page))
 
 
 def _only_page(pages: list[Tags]) -> Tags:
@@ -101,7 +114,9 @@ def _only_page(pages: list[Tags]) -> Tags:
     return pages[0]
 
 
-def _opened(path: Path) -> pyvips.Image:
+def _load(path: Path) -> Any:
+    pyvips.cache_set_max(0)  # libvips would keep the file open
+    pyvips.vips_lib.vips_error_clear()  # and would report an earlier file's fault for this one
     source = pyvips.Source.new_from_file(os.fsencode(path))
     found = pyvips.vips_lib.vips_foreign_find_load_source(source.pointer)
     name = pyvips.ffi.string(found).decode().lower() if found else ""
@@ -110,9 +125,9 @@ def _opened(path: Path) -> pyvips.Image:
     return pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
 
 
-def _through_pillow(path: Path) -> pyvips.Image:
-    """BMP, 12-bit grey and 8-bit Lab, which pyvips's own build of libvips cannot read."""
-    with Image.open(path) as file:
+def _load_with_pillow(path: Path) -> Any:
+    """Load BMP, 12-bit grey and 8-bit Lab, which pyvips's own build of libvips cannot read."""
+    with open_with_pillow(path) as file:
         check_pixel_limit(file.height, file.width)
         if file.mode == "I;16":
             pixels, kind = (np.asarray(file) / 4095 * 65535).round().astype(np.uint16), "grey16"
@@ -122,7 +137,7 @@ def _through_pillow(path: Path) -> pyvips.Image:
     return pyvips.Image.new_from_array(pixels, interpretation=kind).copy(xres=across, yres=down)
 
 
-def _check_kind(path: Path, image: pyvips.Image, fields: Mapping[str, Any]) -> None:
+def _check_kind(image: Any, fields: Mapping[str, Any]) -> None:
     loader = fields.get("vips-loader", "")
     if fields.get("heif-compression", "av1") != "av1":
         raise InputError(HEIC)
@@ -130,25 +145,37 @@ def _check_kind(path: Path, image: pyvips.Image, fields: Mapping[str, Any]) -> N
         raise InputError("its samples are signed or 32-bit integers: export it at 8 or 16 bits")
     if fields.get("n-pages", 1) > 1 and not loader.startswith("tiff"):
         raise InputError(MOVING)
-    if not loader.startswith(("png", "heif")):
-        return
-    # libvips passes over the frames of a PNG, and over colours that are named by their code.
+
+
+def _read_header(path: Path, fields: dict[str, Any]) -> bytes | None:
+    """Return the profile of a PNG or AVIF, and heed the chunks that libvips passes over."""
+    profile = fields.get("icc-profile-data")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        header = data[: data.find(b"IDAT" if loader.startswith("png") else b"mdat")]
+        header = data[: data.find(b"IDAT" if "png" in fields["vips-loader"] else b"mdat")]
     if re.search(rb"\x08acTL(?!\0\0\0\x01)", header, re.DOTALL):
         raise InputError(MOVING)
     if code := re.search(rb"(?:\x04cICP|colrnclx\0)(.)\0?(.)", header, re.DOTALL):
         primaries, curve = ord(code[1]), ord(code[2])
-        if curve in (16, 18) or (primaries > 2 and "icc-profile-data" not in fields):
+        if curve in (16, 18) or (primaries > 2 and not profile):
             raise InputError("it is HDR, or wide gamut with no profile: export it with a profile")
     if b"eXIf" in header and "exif-data" not in fields:
         _warn(path.absolute(), "its EXIF data is damaged, and is ignored")
+    if "exif-data" not in fields and (text := fields.get("Raw profile type exif")):
+        with suppress(*DAMAGED_TAGS):  # ImageMagick's form: a name, a length and hexadecimal
+            fields["exif-data"] = exif = bytes.fromhex("".join(text.split()[2:]))
+            fields["orientation"] = int(tags.exif_tags(exif).get(Tag.Orientation, 1))
+    gamma = re.search(rb"\0\0\0\x04gAMA(....)", header, re.DOTALL)
+    if gamma and not (profile or code or b"\x01sRGB" in header):
+        exponent = 1e5 / max(1, int.from_bytes(gamma[1], "big"))
+        if 0.1 < exponent < 10 and abs(exponent - 2.2) > 0.1:  # 2.2 stands for sRGB
+            return gamma_profile(exponent)
+    return profile
 
 
-def _divided(
+def _split_alpha(
     path: Path, pixels: np.ndarray, interpretation: str, page: Tags
 ) -> tuple[np.ndarray, np.ndarray | None]:
-    """The colours, and the alpha if it hides anything. A TIFF says which channel that is."""
+    """Return the colours, and the alpha if it hides anything. A TIFF says which channel that is."""
     count = 4 if interpretation == "cmyk" else 1 if pixels.shape[2] < 3 else 3
     extras = page.get(Tag.ExtraSamples) or [2] * (pixels.shape[2] - count)
     if page and page.get(Tag.PhotometricInterpretation) in (0, 1):
@@ -160,12 +187,11 @@ def _divided(
     return pixels[..., :count], None if alpha is None or (alpha >= opaque).all() else alpha
 
 
-def _credit(path: Path, fields: Mapping[str, Any], page: Tags) -> Credit:
-    """XMP comes first, as the one place that holds every alphabet."""
-    texts = {name.rpartition("-")[2]: fields[name] for name in fields if name.startswith("png-")}
+def _find_credit(path: Path, fields: Mapping[str, Any], page: Tags) -> Credit:
+    """Take each field from the first place that has it. Only XMP holds every alphabet."""
     places: list[tuple[str, Callable[[Any], Credit], Any]] = [
         ("XMP", tags.from_xmp, fields.get("xmp-data")),
-        ("EXIF", tags.from_exif, fields.get("exif-data")),
+        ("EXIF", lambda data: tags.from_tags(tags.exif_tags(data)), fields.get("exif-data")),
         ("TIFF", tags.from_tags, page),
         ("IPTC", tags.from_iptc, fields.get("iptc-data")),
     ]
@@ -173,13 +199,13 @@ def _credit(path: Path, fields: Mapping[str, Any], page: Tags) -> Credit:
     for name, parse, data in places:
         try:
             found += [parse(data)] if data else []
-        except (SyntaxError, ValueError, TypeError, LookupError, struct.error):
+        except DAMAGED_TAGS:
             _warn(path.absolute(), f"its {name} data is damaged, and is ignored")
-    found.append(Credit(texts.get("Author", ""), texts.get("Copyright", "")))
+    found.append(tags.from_png(fields))
     return Credit(*(next(filter(None, values), "") for values in zip(*found, strict=True)))
 
 
 @cache
 def _warn(path: Path, fault: str) -> None:
-    """Once: a file is read again to write its result, and in training for every crop."""
+    """Warn only once, since a file is read again for its result and for each training crop."""
     log.warning("%s: %s", path, fault)

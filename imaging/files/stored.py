@@ -1,12 +1,13 @@
 """What a picture file holds."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyvips
 
+from ...runtime.imports import lazy_import
 from .tags import Credit
 
+pyvips = lazy_import("pyvips", "pyvips pyvips-binary")
 SAMPLES = {"uchar": np.uint8, "ushort": np.uint16, "float": np.float32, "double": np.float64}
 NO_DPI = 72.0, 72.0  # what programs assume
 STRIP = 2**20  # pixels that are converted at a time
@@ -26,7 +27,7 @@ def strips(height: int, width: int) -> list[slice]:
 
 
 def to_unit(samples: np.ndarray) -> np.ndarray:
-    """A float32 copy in which 1 is white."""
+    """Return a float32 copy in which 1 is white."""
     white = 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
     return samples.astype(np.float32) / np.float32(white)
 
@@ -37,8 +38,8 @@ def from_unit(values: np.ndarray, kind: np.dtype | type) -> np.ndarray:
     return (values.clip(0, 1) * np.iinfo(kind).max).round().astype(kind)
 
 
-def pixels_of(image: pyvips.Image) -> np.ndarray:
-    """[H, W, C], computed on this thread. libvips's own threads do not survive a fork."""
+def pixels_of(image: Any) -> np.ndarray:
+    """Compute [H, W, C] on this thread, since libvips's own threads do not survive a fork."""
     pixels = np.empty((image.height, image.width, image.bands), SAMPLES[image.format])
     region = pyvips.Region.new(image)
     for rows in strips(image.height, image.width):
@@ -47,7 +48,8 @@ def pixels_of(image: pyvips.Image) -> np.ndarray:
     return pixels
 
 
-def image_of(pixels: np.ndarray, interpretation: str, profile: bytes | None) -> pyvips.Image:
+def image_of(pixels: np.ndarray, interpretation: str, profile: bytes | None) -> Any:
+    pyvips.cache_set_max(0)  # libvips would keep the pixels of its last hundred operations
     image = pyvips.Image.new_from_array(pixels, interpretation=interpretation).copy()
     if profile:
         image.set_type(pyvips.GValue.blob_type, "icc-profile-data", profile)

@@ -1,4 +1,4 @@
-"""The artist and the copyright, wherever a file keeps them, and the tags of a TIFF."""
+"""A picture's credits in EXIF, XMP, IPTC and PNG text, and the tags of a TIFF."""
 
 import io
 import re
@@ -12,20 +12,36 @@ from PIL import Image, PngImagePlugin
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
-DC, RDF = "http://purl.org/dc/elements/1.1/", "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
+NAMESPACES = {
+    "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
+    "dc": "http://purl.org/dc/elements/1.1/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
+    "xmpRights": "http://ns.adobe.com/xap/1.0/rights/",
+}
 
 
 class Credit(NamedTuple):
     artist: str = ""
     copyright: str = ""
+    caption: str = ""
+    title: str = ""
+    credit_line: str = ""
+    usage_terms: str = ""
 
 
+SEQ = "<rdf:Seq><rdf:li>{}</rdf:li></rdf:Seq>"
+ALT = '<rdf:Alt><rdf:li xml:lang="x-default">{}</rdf:li></rdf:Alt>'
+# Where each standard keeps the fields of `Credit`, in their order and as far as it has them.
+XMP = {"dc:creator": SEQ, "dc:rights": ALT, "dc:description": ALT, "dc:title": ALT}
+XMP |= {"photoshop:Credit": "{}", "xmpRights:UsageTerms": ALT}
+IPTC, PNG = (80, 116, 120, 5, 110), ("Author", "Copyright", "Description", "Title")
 TAGS = Tag.Artist, Tag.Copyright
-EXIF, PNG_HEADER = b"Exif\0\0", 33  # what starts the one, and the length of the other
+MAX_TEXT = 8000  # characters a field; a JPEG holds 64 KB of XMP
+EXIF, PNG_HEADER = b"Exif\0\0", 33  # the prefix of EXIF data, and the length of a PNG's header
 
 
 def directories(file: BinaryIO) -> Iterator[Mapping[int, Any]]:
-    """The tags of each page of a TIFF file. EXIF data is such a file too."""
+    """Yield the tags of each page of a TIFF file. EXIF data is such a file too."""
     header = file.read(8)
     header += file.read(8) if header[2:3] == b"+" else b""  # BigTIFF
     place, seen = ImageFileDirectory_v2(header).next, {0}
@@ -36,31 +52,39 @@ def directories(file: BinaryIO) -> Iterator[Mapping[int, Any]]:
         yield tags
 
 
+def exif_tags(data: bytes) -> Mapping[int, Any]:
+    return next(directories(io.BytesIO(data.removeprefix(EXIF))), {})
+
+
 def from_tags(tags: Mapping[int, Any]) -> Credit:
-    values = (tags.get(tag, "") for tag in TAGS)
-    return Credit(*(_text(x.encode("latin-1") if isinstance(x, str) else x) for x in values))
-
-
-def from_exif(data: bytes) -> Credit:
-    return from_tags(next(directories(io.BytesIO(data.removeprefix(EXIF))), {}))
+    values = (tags.get(tag, "") for tag in (*TAGS, Tag.ImageDescription))
+    texts = (_text(x.encode("latin-1") if isinstance(x, str) else x) for x in values)
+    # Scientific programs describe a TIFF's layout where others put a caption.
+    return Credit(*("" if text.startswith(("{", "<?xml", "ImageJ=")) else text for text in texts))
 
 
 def from_xmp(data: bytes) -> Credit:
-    root = ElementTree.fromstring(data.strip(b"\0 \n"))
-    artists, rights = (
-        [item.text or "" for item in root.iterfind(f".//{{{DC}}}{name}//{{{RDF}}}li")]
-        for name in ("creator", "rights")
-    )
-    return Credit("; ".join(artists), "".join(rights[:1]))  # further ones are translations
+    root, texts = ElementTree.fromstring(data.strip(b"\0 \n")), []
+    for name, form in XMP.items():
+        prefix, field = name.split(":")
+        key = f"{{{NAMESPACES[prefix]}}}{field}"  # a plain field is an element or an attribute
+        found = [text for item in root.iter(key) for text in item.itertext() if text.strip()]
+        found += [item.attrib[key] for item in root.iter() if key in item.attrib]
+        texts.append("; ".join(found if form == SEQ else found[:1]))  # others are translations
+    return Credit(*texts)
 
 
 def from_iptc(data: bytes) -> Credit:
-    fields = (re.search(b"\x1c\x02%c(..)(.*)" % number, data, re.DOTALL) for number in (80, 116))
+    fields = (re.search(b"\x1c\x02%c(..)(.*)" % number, data, re.DOTALL) for number in IPTC)
     return Credit(*(_text(x[2][: int.from_bytes(x[1], "big")]) if x else "" for x in fields))
 
 
+def from_png(texts: Mapping[str, str]) -> Credit:
+    return Credit(*(_text(texts.get(key, "").encode()) for key in PNG))
+
+
 def _text(data: bytes) -> str:
-    """These fields are declared ASCII. Programs put UTF-8 in them, and old ones Windows's text."""
+    """Decode a field that is declared ASCII, but holds UTF-8 or, in old files, Windows-1252."""
     try:
         text = bytes(data).decode()
     except UnicodeDecodeError:
@@ -70,7 +94,7 @@ def _text(data: bytes) -> str:
 
 def as_exif(credit: Credit, dpi: tuple[float, float]) -> bytes:
     exif = Image.Exif()
-    exif.update({tag: text.encode() for tag, text in zip(TAGS, credit, strict=True) if text})
+    exif.update({tag: text.encode() for tag, text in zip(TAGS, credit, strict=False) if text})
     exif.update({Tag.XResolution: dpi[0], Tag.YResolution: dpi[1], Tag.ResolutionUnit: 2})
     return exif.tobytes()
 
@@ -78,21 +102,19 @@ def as_exif(credit: Credit, dpi: tuple[float, float]) -> bytes:
 def as_xmp(credit: Credit) -> bytes:
     if not any(credit):
         return b""
-    artist = "<dc:creator><rdf:Seq><rdf:li>{}</rdf:li></rdf:Seq></dc:creator>"
-    rights = '<dc:rights><rdf:Alt><rdf:li xml:lang="x-default">{}</rdf:li></rdf:Alt></dc:rights>'
-    pairs = zip((artist, rights), credit, strict=True)
-    fields = "".join(form.format(escape(text)) for form, text in pairs if text)
+    pairs = zip(XMP.items(), (escape(text[:MAX_TEXT]) for text in credit), strict=True)
+    fields = "".join(f"<{name}>{form.format(x)}</{name}>" for (name, form), x in pairs if x)
+    names = " ".join(f'xmlns:{prefix}="{address}"' for prefix, address in NAMESPACES.items())
     return (
-        f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="{RDF}">'
-        f'<rdf:Description rdf:about="" xmlns:dc="{DC}">{fields}</rdf:Description>'
-        "</rdf:RDF></x:xmpmeta>"
+        f'<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF {names}>'
+        f'<rdf:Description rdf:about="">{fields}</rdf:Description></rdf:RDF></x:xmpmeta>'
     ).encode()
 
 
 def write_png(file: BinaryIO, png: bytes, credit: Credit, exif: bytes) -> None:
-    """`png` with the credit after its header, in each place where a program may look for it."""
-    info, texts = PngImagePlugin.PngInfo(), (*credit, as_xmp(credit).decode())
-    for key, text in zip(("Author", "Copyright", "XML:com.adobe.xmp"), texts, strict=True):
+    """Write `png` with the credit after its header, wherever a program may look for it."""
+    info, texts = PngImagePlugin.PngInfo(), (as_xmp(credit).decode(), *credit)
+    for key, text in zip(("XML:com.adobe.xmp", *PNG), texts, strict=False):
         if text:
             info.add_itxt(key, text)
     if any(credit):
@@ -104,7 +126,7 @@ def write_png(file: BinaryIO, png: bytes, credit: Credit, exif: bytes) -> None:
 
 
 def add_to_tiff(file: BinaryIO, credit: Credit) -> None:
-    """libvips writes neither tag, so a file that it wrote gets a new directory with both."""
+    """Append a directory that adds the Artist and Copyright tags, which libvips cannot write."""
     if not any(credit):
         return
     file.seek(4)
@@ -113,7 +135,7 @@ def add_to_tiff(file: BinaryIO, credit: Credit) -> None:
         struct.iter_unpack("=HHI4s", file.read(12 * struct.unpack("=H", file.read(2))[0]))
     )
     file.write(bytes(file.seek(0, io.SEEK_END) % 2))  # everything starts at an even offset
-    for tag, text in zip(TAGS, credit, strict=True):
+    for tag, text in zip(TAGS, credit, strict=False):
         if text:
             data, place = text.encode() + b"\0", struct.pack("=I", file.tell())
             entries.append((tag, 2, len(data), data if len(data) <= 4 else place))

@@ -1,14 +1,13 @@
-"""From an sRGB result to a file of its input's kind."""
+"""Writing an sRGB result with the depth, profile and credits of its input."""
 
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyvips
 from PIL import Image
 
 from . import tags
-from .spaces import changed_to, from_srgb, holds_results, srgb_profile
-from .stored import Stored, from_unit, image_of, strips
+from .spaces import apply_change, from_srgb, holds_results, srgb_profile
+from .stored import Stored, from_unit, image_of, pyvips, strips
 
 # Pillow writes the 8-bit formats: libvips has no BMP, and would spell an artist's name in ASCII.
 SHALLOW: dict[str, dict[str, Any]] = {
@@ -19,26 +18,26 @@ SHALLOW: dict[str, dict[str, Any]] = {
 
 
 def stored_like(picture: np.ndarray, like: Stored | None, kind: str) -> Stored:
-    """sRGB [H, W, 3 or 4] in 0..1, at the depth and in the space of `like` as far as `kind` can."""
+    """Convert sRGB [H, W, 3 or 4] to the depth and profile of `like`, as far as `kind` can."""
     like = like or Stored(np.empty((0, 0, 3), np.uint8))
     depth: np.dtype | type = like.colours.dtype
     if kind != "TIFF":
         depth = np.uint16 if kind == "PNG" and like.colours.itemsize > 1 else np.uint8
-    inks, profile = like.colours.shape[2] == 4, like.profile
-    if leaves := inks or bool(profile and (kind == "BMP" or not holds_results(profile))):
+    cmyk, profile = like.colours.shape[2] == 4, like.profile
+    if retagged := cmyk or bool(profile and (kind == "BMP" or not holds_results(profile))):
         profile = srgb_profile()
-    aligned = like.colours.shape == (*picture.shape[:2], 3) and not leaves
+    aligned = like.colours.shape == (*picture.shape[:2], 3) and not retagged
     colours = np.empty((*picture.shape[:2], 3), depth)
     for rows in strips(*picture.shape[:2]):
         rgb = picture[rows, :, :3].clip(0, 1)
-        own = changed_to(rgb, like.colours[rows], profile) if aligned else from_srgb(rgb, profile)
+        own = apply_change(rgb, like.colours[rows], profile) if aligned else from_srgb(rgb, profile)
         colours[rows] = from_unit(own, depth)
     alpha = from_unit(picture[..., 3:], depth) if picture.shape[2] == 4 else None
     return Stored(colours, alpha, profile, like.dpi, like.credit)
 
 
 def write_stored(stored: Stored, file: BinaryIO, kind: str) -> None:
-    """The file is made from `stored` alone, so nothing else that its input held can reach it."""
+    """Write `stored` alone, so that no other metadata of the input can reach the file."""
     pixels = stored.colours if stored.alpha is None else np.dstack([stored.colours, stored.alpha])
     exif, xmp = tags.as_exif(stored.credit, stored.dpi), tags.as_xmp(stored.credit)
     if kind in SHALLOW:

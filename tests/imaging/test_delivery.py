@@ -1,5 +1,7 @@
 """Writing: a result is its input's kind of file."""
 
+from xml.etree import ElementTree
+
 import numpy as np
 import pytest
 import pyvips
@@ -11,6 +13,7 @@ from support.pictures import difference, flat, noise, photo
 
 from geodesic_style.imaging.files import read_picture, to_pil, write_picture
 from geodesic_style.imaging.files.reading import read_stored
+from geodesic_style.imaging.files.tags import Credit
 from geodesic_style.runtime.errors import InputError
 
 IMAGE, PAINTED = to_pil(photo(48, 64)), photo(48, 64, "van-gogh-road")
@@ -63,16 +66,66 @@ def test_credit_in_any_alphabet_stays_text(tmp_path, target):
     with Image.open(target) as result:
         assert "北斎 &lt;&amp;&gt;".encode() in result.info["xmp"]
         assert result.getexif()[COPYRIGHT].encode("latin-1").decode() == credit[1]
-    assert read_stored(tmp_path / target).credit == credit
+    assert read_stored(tmp_path / target).credit == Credit(*credit)
 
 
 def test_credit_is_found_in_iptc(tmp_path):
     fields = b"\x1c\x02\x50\0\x07Painter\x1c\x02\x74\0\x03\xa9 X"
+    fields += b"\x1c\x02\x05\0\x04Dusk\x1c\x02\x6e\0\x06Agency\x1c\x02\x78\0\x05A cat"
     block = b"Photoshop 3.0\x008BIM\x04\x04\0\0" + len(fields).to_bytes(4, "big") + fields
     IMAGE.save("in.jpg", extra=b"\xff\xed" + (len(block) + 2).to_bytes(2, "big") + block)
     with Image.open("in.jpg") as file:
         assert IptcImagePlugin.getiptcinfo(file)[2, 80] == b"Painter"
-    assert read_stored(tmp_path / "in.jpg").credit == ("Painter", "© X")
+    assert read_stored(tmp_path / "in.jpg").credit == Credit(
+        "Painter", "© X", caption="A cat", title="Dusk", credit_line="Agency"
+    )
+
+
+LIGHTROOM = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
+<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
+ <rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/"
+   xmlns:photoshop="http://ns.adobe.com/photoshop/1.0/"
+   xmlns:xmpRights="http://ns.adobe.com/xap/1.0/rights/"
+   photoshop:Credit="Agency &amp; Co" photoshop:City="SOMEWHERE">
+  <dc:title><rdf:Alt>
+   <rdf:li xml:lang="x-default">Dusk</rdf:li> <rdf:li xml:lang="de">Abend</rdf:li>
+  </rdf:Alt></dc:title>
+  <dc:description><rdf:Alt><rdf:li xml:lang="x-default">A cat</rdf:li></rdf:Alt></dc:description>
+  <xmpRights:UsageTerms><rdf:Alt>
+   <rdf:li xml:lang="x-default">Editorial use</rdf:li>
+  </rdf:Alt></xmpRights:UsageTerms>
+ </rdf:Description>
+</rdf:RDF></x:xmpmeta>"""
+
+
+@pytest.mark.parametrize("target", ["out.jpg", "out.png", "out.tif", "out.webp"])
+def test_title_caption_credit_line_and_terms_are_kept_but_no_place(tmp_path, target):
+    IMAGE.save("in.jpg", xmp=LIGHTROOM.encode())
+    write_picture(PAINTED, target, like="in.jpg")
+    with Image.open(target) as result:
+        xmp = ElementTree.fromstring(result.info["xmp"])
+    assert {field.tag: "".join(field.itertext()) for field in xmp[0][0]} == {
+        "{http://purl.org/dc/elements/1.1/}title": "Dusk",
+        "{http://purl.org/dc/elements/1.1/}description": "A cat",
+        "{http://ns.adobe.com/photoshop/1.0/}Credit": "Agency & Co",
+        "{http://ns.adobe.com/xap/1.0/rights/}UsageTerms": "Editorial use",
+    }
+    assert b"SOMEWHERE" not in (tmp_path / target).read_bytes()
+
+
+@pytest.mark.parametrize(("description", "caption"), [("A cat", "A cat"), (None, "")])
+def test_a_tiffs_description_is_its_caption_unless_it_is_a_layout(tmp_path, description, caption):
+    tifffile.imwrite("in.tif", np.array(IMAGE), description=description)
+    assert read_stored(tmp_path / "in.tif").credit.caption == caption
+
+
+def test_a_png_with_a_gamma_keeps_its_unpainted_values():
+    (info := PngImagePlugin.PngInfo()).add(b"gAMA", (100_000).to_bytes(4, "big"))
+    IMAGE.save("in.png", pnginfo=info)
+    write_picture(read_picture("in.png"), "out.png", like="in.png")
+    with Image.open("out.png") as result:
+        assert np.array_equal(result, IMAGE)
+    assert torch.equal(read_picture("out.png"), read_picture("in.png"))
 
 
 def test_unequal_dpi_turn_with_the_picture():

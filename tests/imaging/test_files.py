@@ -89,7 +89,7 @@ def test_a_broken_file_is_named(tmp_path):
         read_picture(path)
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [12500, 20000])
 @pytest.mark.parametrize("suffix", [".jpg", ".bmp"])
 def test_a_huge_picture_is_refused_from_its_header(tmp_path, side, suffix):
@@ -210,6 +210,48 @@ def test_bad_metadata_costs_only_a_warning(tmp_path, caplog, name, options, warn
     assert (f"{name}: its " in caplog.text and warning in caplog.text) == bool(warning)
 
 
+@pytest.mark.parametrize("pixels", [RGB, GREY], ids=["rgb", "grey"])
+@pytest.mark.parametrize("gamma", [1, 1.8])
+def test_a_pngs_gamma_is_applied(tmp_path, pixels, gamma):
+    light = in_space(np.broadcast_to(np.atleast_3d(pixels), RGB.shape) / 255, "sRGB", linear=True)
+    stored = ((light if pixels is RGB else light[..., 0]) ** (1 / gamma) * 65535).round()
+    write_png16(path := tmp_path / "a.png", stored, b"gAMA" + struct.pack(">I", round(1e5 / gamma)))
+    assert levels_off(path, pixels) < 2
+
+
+@pytest.mark.parametrize(
+    ("gamma", "others"), [(45455, []), (0, []), (10**5, [b"sRGB\0"]), (10**5, [b"cICP\1\x0d\0\1"])]
+)
+def test_a_usual_void_or_overruled_gamma_changes_nothing(tmp_path, gamma, others):
+    write_png16(path := tmp_path / "a.png", deep(RGB), *others, b"gAMA" + struct.pack(">I", gamma))
+    assert levels_off(path, RGB) < 0.01
+
+
+def test_exif_in_a_pngs_text_chunk_is_obeyed(tmp_path):
+    (exif := Image.Exif())[274] = 6
+    data, info = exif.tobytes(), PngImagePlugin.PngInfo()
+    info.add_text("Raw profile type exif", f"\nexif\n{len(data):8}\n{data.hex()}\n", zip=True)
+    IMAGE.rotate(90, expand=True).save(path := tmp_path / "a.png", pnginfo=info)
+    assert levels_off(path, RGB) < 0.01
+
+
+def test_an_orientation_in_xmp_alone_is_ignored_as_load_image_ignores_it(tmp_path):
+    turned = '<a xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="3"/>'
+    IMAGE.save(path := tmp_path / "a.png", **xmp(turned))
+    assert levels_off(path, RGB) < 0.01
+
+
+def tiff_of_12_bit_rgb(path):
+    tifffile.imwrite(path, deep(RGB), metadata=None)
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite((12, 12, 12))
+
+
+def bmp_of_4_bit_fields(path):
+    header = struct.pack("<IiiHHI20x3I", 40, 2, 2, 1, 16, 3, 0xF00, 0xF0, 0xF)
+    path.write_bytes(b"BM" + struct.pack("<I4xI", 74, 66) + header + bytes(8))
+
+
 def frames(path):
     IMAGE.save(path, save_all=True, append_images=[IMAGE.rotate(9)])
 
@@ -231,6 +273,9 @@ def heic(path):
         ("a.tif", lambda path: tifffile.imwrite(path, np.int16(GREY)), "signed"),
         ("a.png", lambda path: write_png16(path, RGB, b"cICP\x09\x10\0\1"), "HDR"),
         ("a.png", lambda path: path.write_text("1,2\n3,4\n"), "no picture.*export it as PNG"),
+        ("a.tif", lambda path: IMAGE.save(path, compression="zstd"), "ZSTD.*not read.*LZW"),
+        ("a.tif", tiff_of_12_bit_rgb, "variant is not read.*16-bit"),
+        ("a.bmp", bmp_of_4_bit_fields, "bitfields.*variant is not read"),
         ("a.png", lambda path: path.touch(), "empty"),
         ("a.png", lambda path: None, "No such file"),
     ],
@@ -239,6 +284,14 @@ def test_what_would_be_misread_is_refused_by_name(tmp_path, name, write, cause):
     write(tmp_path / name)
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         read_picture(tmp_path / name)
+
+
+def test_a_file_is_not_blamed_for_the_fault_of_the_one_before(tmp_path):
+    (tmp_path / "text.png").write_text("no picture")
+    IMAGE.save(tmp_path / "zstd.tif", compression="zstd")
+    for name, cause in (("text.png", "no picture"), ("zstd.tif", "ZSTD compression")):
+        with pytest.raises(InputError, match=cause):
+            read_picture(tmp_path / name)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
