@@ -4,43 +4,38 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-import av
+from .containers import av
 
 BITS_PER_CHANNEL = 96_000
 
 
-def sound(
-    source: av.container.InputContainer,
-    out: Any,
-    copied: tuple[str, ...],
-    codec: str,
-    begin: Fraction | None,
-    end: Fraction | None,
-) -> Iterator[av.Packet]:
-    """Adds the tracks to `out` at once, and gives their packets from `begin` to `end` seconds.
+def add_sound(
+    source: Any, out: Any, copied: tuple[str, ...], codec: str, begin: Fraction, end: Any
+) -> Iterator[Any]:
+    """Add the tracks to `out` at once, and return their packets from `begin` to `end` seconds.
 
     Tracks whose codec's name begins with one of `copied` are not encoded again.
     """
     tracks = {}
     for track in source.streams.audio:
-        if track.codec_context is None:  # such as an iPhone's spatial twin of its stereo track
+        if not (decoder := track.codec_context):  # such as an iPhone's spatial audio
             continue
-        if track.codec_context.name.startswith(copied):
+        if decoder.name.startswith(copied) and decoder.codec.canonical_name in out.supported_codecs:
             tracks[track] = out.add_stream_from_template(track), False
         else:
-            layout = av.AudioLayout(f"{track.channels}c").name.replace("(side)", "")
+            layout = av.AudioLayout(f"{decoder.channels}c").name.replace("(side)", "")
             tracks[track] = out.add_stream(codec, 48_000, layout=layout), True
-            tracks[track][0].bit_rate = BITS_PER_CHANNEL * track.channels
+            tracks[track][0].codec_context.bit_rate = BITS_PER_CHANNEL * decoder.channels
         tracks[track][0].metadata.update(language=track.language or "und")
 
-    def packets() -> Iterator[av.Packet]:
+    def packets() -> Iterator[Any]:
         for packet in source.demux(list(tracks)) if tracks else ():
-            target, convert = tracks[packet.stream]  # type: ignore[index]
+            target, convert = tracks[packet.stream]
             if packet.pts is not None:
-                time, shift = packet.pts * packet.time_base, round((begin or 0) / packet.time_base)
-                if (end and time >= end) or (
-                    begin and packet.pts + (packet.duration or 0) <= shift
-                ):
+                shift = round(begin / packet.time_base)
+                early = packet.pts + (packet.duration or 0) < shift  # one stays, to prime decoders
+                trimmed = packet.is_discard and packet.pts >= shift  # by an MP4's edit list
+                if early or trimmed or packet.pts * packet.time_base >= end:
                     continue
                 packet.pts = packet.dts = packet.pts - shift
             if convert:
