@@ -7,6 +7,7 @@ from typing import Any
 from .containers import av
 
 BITS_PER_CHANNEL = 96_000
+MAX_PRIMING = 4096  # samples that an encoder puts before the sound
 
 
 def add_sound(
@@ -22,6 +23,9 @@ def add_sound(
             continue
         if decoder.name.startswith(copied) and decoder.codec.canonical_name in out.supported_codecs:
             tracks[track] = out.add_stream_from_template(track), False
+            # PyAV 19 counts trimmed sound as padding, and Matroska would skip that much again.
+            if getattr(decoder, "initial_padding", 0) > MAX_PRIMING:
+                tracks[track][0].codec_context.initial_padding = decoder.frame_size
         else:
             layout = av.AudioLayout(f"{decoder.channels}c").name.replace("(side)", "")
             tracks[track] = out.add_stream(codec, 48_000, layout=layout), True
