@@ -17,14 +17,11 @@ class ClipJob:
     def __init__(self, job: Job, request: Request) -> None:
         """Refuse what can be refused without painting."""
         self.job, self.clip, target = job, open_clip(job.source), job.target
-        self.count, self.span = (
-            len(self.clip.times) - 1,
-            _span(self.clip, request.start, request.end),
-        )
+        self.count, self.span = len(self.clip), _span(self.clip, request.start, request.end)
         self.alpha = max(self.clip.frame(number).shape[1] for number in self.span) == 4
         self.folder, self.scratch = scratch_folder(target) or target, bool(scratch_folder(target))
         if self.scratch:
-            check_target(target, self.alpha)
+            check_target(target, self.clip, self.span, self.alpha)
 
     def frame_file(self, number: int) -> Path:
         return self.folder / f"{number:06}.png"

@@ -9,6 +9,7 @@ from pathlib import Path
 from torch import Tensor
 
 from ..imaging.files import FORMATS, read_picture
+from ..imaging.video.reading import is_clip
 from ..pipeline.core import Lazy
 from ..runtime.errors import InputError
 
@@ -21,14 +22,14 @@ def fold_name(name: str) -> str:
     return unicodedata.normalize("NFC", name.casefold())
 
 
-def pictures_at(place: Path, suffixes: Sequence[str] = PICTURES) -> list[Path]:
+def pictures_at(place: Path, clips: bool = False) -> list[Path]:
     """List the file, or a folder's pictures in natural order: frame 10 follows frame 9."""
     if not place.is_dir():
         return [place]
     files = [path for path in place.iterdir() if path.is_file() and not path.name.startswith(".")]
-    pictures = [path for path in files if path.suffix.lower() in suffixes]
+    pictures = [x for x in files if x.suffix.lower() in PICTURES or (clips and is_clip(x))]
     if not pictures:
-        raise InputError(f"{place} holds no pictures ({', '.join(suffixes)})")
+        raise InputError(f"{place} holds no pictures ({', '.join(PICTURES)}){' or clips' * clips}")
     for path in sorted({*files} - {*pictures}):
         log.info("Passed over %s, which is not named as a picture", path)
     return sorted(pictures, key=_place_in_order)

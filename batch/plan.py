@@ -12,11 +12,12 @@ from torch import Tensor
 from ..imaging.files import FORMATS, picture_format, read_picture
 from ..imaging.masks import read_mask
 from ..imaging.sizes import size_of
-from ..imaging.video.reading import VIDEOS, is_clip
+from ..imaging.video.reading import is_clip
+from ..imaging.video.writing import result_suffix
 from ..pipeline.core import Pipeline
 from ..runtime.atomic import digest, digest_of_all
 from ..runtime.errors import InputError
-from .folders import PICTURES, companions, fold_name, pictures_at
+from .folders import companions, fold_name, pictures_at
 from .replacing import Existing, require_replaceable
 
 EVERYWHERE = Path("-")  # in place of a region's file
@@ -143,7 +144,7 @@ def _pair(request: Request) -> tuple[list[Path], list[Path]]:
     if source.is_dir():
         if out.is_file():
             raise InputError(f"{out} is a file, and the results of a folder need a folder")
-        sources = pictures_at(source, (*PICTURES, ".apng", *VIDEOS))
+        sources = pictures_at(source, clips=True)
         return sources, [out / name for name in result_names(sources, suffix)]
     if out.is_dir() and not is_clip(source):
         return [source], [out / f"{source.stem}{suffix}"]
@@ -154,10 +155,7 @@ def _pair(request: Request) -> tuple[list[Path], list[Path]]:
 
 def result_names(sources: Sequence[Path], suffix: str) -> list[str]:
     """Name each result after its input. If two pictures share a stem, all keep their suffix."""
-    ends = [
-        ".mp4" if path.suffix.lower() in VIDEOS else path.suffix if is_clip(path) else suffix
-        for path in sources
-    ]
+    ends = [result_suffix(path) if is_clip(path) else suffix for path in sources]
     stems = [fold_name(path.stem) for path in sources if path.suffix.lower() in FORMATS]
     whole = len({*stems}) < len(stems)
     short = Counter(fold_name(path.stem + end) for path, end in zip(sources, ends, strict=True))

@@ -85,7 +85,7 @@ def _head(path: Path) -> str:
 def _is_readable(result: Path) -> bool:
     try:
         if is_clip(result):
-            (clip := open_clip(result)).frame(len(clip.times) - 2)
+            (clip := open_clip(result)).frame(len(clip) - 1)
         else:
             read_picture(result, as_stored=True)
     except InputError:

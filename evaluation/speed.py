@@ -128,7 +128,7 @@ def time_text(device: torch.device) -> Iterator[Ratio]:
 
 def time_video(device: torch.device, footage: Path) -> Iterator[Ratio]:
     clip, (_, painting) = open_clip(footage), _pair()
-    frames = torch.cat([clip.frame(n) for n in range(min(len(clip.times) - 1, MAX_FRAMES))])
+    frames = torch.cat([clip.frame(n) for n in range(min(len(clip), MAX_FRAMES))])
     for name, paint in (
         ("refined", from_painting(painting, refine=True, device=device)),
         ("text", from_text("an oil painting with thick brush strokes", device=device)),

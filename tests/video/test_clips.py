@@ -10,7 +10,7 @@ from support.clips import encode, frames_of, sound_of, times_of
 from support.painters import invert, pipeline
 from support.pictures import difference, flat, pan, photo
 
-from geodesic_style import paint_clip
+from geodesic_style import paint_clip, paint_files
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.files import to_pil
 from geodesic_style.imaging.video.reading import open_clip
@@ -163,3 +163,23 @@ def test_the_frames_in_a_users_folder_are_never_deleted(tmp_path):
     with pytest.raises(InputError, match="exists already"):
         copy(source, "frames")
     assert (folder / "000001.png").read_bytes() == b"retouched"
+
+
+def test_a_folders_clips_are_known_by_content_and_keep_their_transparency(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    cut_out = torch.cat([CLIP[:2], (torch.arange(96) < 48).expand(2, 1, 64, -1)], dim=1)
+    encode(folder / "logo.mov", cut_out, codec="prores_ks", pixels="yuva444p10le")
+    encode(folder / "camcorder.mts", CLIP[:2])
+    to_pil(CLIP).save(folder / "still.gif")
+    (folder / "notes.txt").write_text("A line of notes\n" * 500)
+    paint_files(Pipeline([], Controls()), folder, out := tmp_path / "out", format="jpg")
+    assert {path.name for path in out.glob("[!.]*")} == {"camcorder.mp4", "logo.mov", "still.jpg"}
+    assert difference(frames_of(out / "logo.mov"), cut_out) < 0.02
+
+
+def test_sound_that_the_format_cannot_hold_is_refused_before_any_painting(tmp_path):
+    source, painted = encode(tmp_path / "in.mov", CLIP[:2], sound=("pcm_s24le", "4.0")), []
+    paint = pipeline(lambda frame, *_: painted.append(frame.index) or invert(frame))
+    with pytest.raises(InputError, match=r"out\.webm.*libopus"):
+        paint_clip(paint, source, tmp_path / "out.webm")
+    assert (painted, list(tmp_path.iterdir())) == ([], [source])
