@@ -16,7 +16,7 @@ from torch import Tensor
 from ..backbones.store import ModelRef
 from ..imaging.controls import Controls
 from ..imaging.files import from_pil, to_pil
-from ..imaging.masks import as_masks
+from ..imaging.masks import Masks, as_masks
 from ..pipeline.core import Pipeline
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError
@@ -65,7 +65,7 @@ def look_bytes(paint: Pipeline | Look) -> bytes:
     names, sizes = dict[bytes, str](), list[int]()
 
     def store(value: Any, key: str) -> Any:
-        if not isinstance(value, Tensor):
+        if key not in PICTURES:
             return ModelRef.of(value)._asdict()
         image, kind = _as_image(value, key), PICTURES[key][0]
         sizes.append(image.width * image.height)
@@ -91,17 +91,16 @@ def look_bytes(paint: Pipeline | Look) -> bytes:
     return file.getvalue()
 
 
-def _as_image(pictures: Tensor, key: str) -> Image.Image:
-    if key != "pictures":
-        pictures = as_masks(pictures)[:, 0].detach().float().cpu()  # type: ignore[index]
-    if len(pictures) > 1:
+def _as_image(batch: Masks, key: str) -> Image.Image:
+    if len(batch := batch if key == "pictures" else as_masks(batch)) > 1:
         raise InputError(
             f"a look holds one {'region' if key == 'region' else 'painting'} for each style, and "
-            f"here each of {len(pictures)} frames has its own"
+            f"here each of {len(batch)} frames has its own"
         )
     if key == "pictures":
-        return to_pil(pictures)
-    return Image.fromarray((pictures[0] if pictures.any() else pictures[0, :1, :1]).numpy())
+        return to_pil(batch[:1])
+    plane = batch[:1][0, 0].detach().float().cpu()
+    return Image.fromarray((plane if plane.any() else plane[:1, :1]).numpy())
 
 
 def read_look(path: str | Path) -> Look:

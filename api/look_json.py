@@ -10,6 +10,7 @@ from torch import Tensor
 from ..backbones.store import ModelRef
 from ..fagstyle.losses.base import Loss
 from ..fagstyle.losses.regional import Regional
+from ..imaging.masks import MaskFrames
 from ..runtime.errors import InputError
 from ..runtime.settings import settings_of
 from .specs import ROLES, Spec
@@ -20,7 +21,7 @@ TAGS = {Spec: "method", Loss: "kind"}  # the key that tells the subclasses of ea
 
 def to_json(value: Any, leaf: Callable[[Any, str], Any], name: str = "") -> Any:
     """Convert `value`. `leaf` gets each thing that JSON cannot hold, with the name of its field."""
-    if is_dataclass(value):
+    if is_dataclass(value) and not isinstance(value, MaskFrames):
         tags = {tag: getattr(value, tag) for base, tag in TAGS.items() if isinstance(value, base)}
         members = {each.name: getattr(value, each.name) for each in fields(value)}
         for key, declared in settings_of(value).items():  # so that 1 and 1.0 give one file

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from ..backbones.store import ModelStore
 from ..imaging.controls import Controls
+from ..imaging.masks import Masks
 from ..imaging.sizes import size_of
 from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError
@@ -52,7 +53,7 @@ class Look:
             specs = [replace(x, **{name: value}) if name in settings_of(x) else x for x in specs]
         return replace(self, specs=specs, mapping=None if settings else self.mapping)
 
-    def with_regions(self, regions: Sequence[Tensor | None]) -> "Look":
+    def with_regions(self, regions: Sequence[Masks | None]) -> "Look":
         """Give a region to each prompt and then to each painting, for another photo."""
         specs = []
         for spec in self.specs:

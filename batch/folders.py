@@ -3,13 +3,12 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from torch import Tensor
-
-from ..imaging.files import FORMATS, read_picture
-from ..pipeline.core import Lazy
+from ..imaging.files import FORMATS
+from ..imaging.video.reading import VIDEOS, is_clip
+from ..runtime.atomic import digest, digest_of_all
 from ..runtime.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -38,17 +37,24 @@ def _place_in_order(path: Path) -> tuple[str, str]:
     return re.sub(r"\d+", lambda number: number[0].zfill(20), fold_name(path.name)), path.name
 
 
-def companions(sources: Sequence[Path], place: Path, kind: str) -> list[Path]:
-    """Find for each source the file `place`, or the one in that folder that is named like it."""
+def companions(
+    sources: Sequence[Path], place: Path, kind: str, per_frame: bool = False
+) -> list[Path]:
+    """Find for each source the file `place`, or the one in that folder that is named like it.
+
+    If `per_frame`, a clip may have a clip, and a clip that is painted alone the whole folder.
+    """
     if not place.is_dir():
         return [place] * len(sources)
     by_stem: dict[str, list[Path]] = {}
-    for path in pictures_at(place):
+    for path in pictures_at(place, (*PICTURES, *VIDEOS) if per_frame else PICTURES):
         by_stem.setdefault(fold_name(path.stem), []).append(path)
     found = []
     for source in sources:
         fitting = by_stem.get(fold_name(source.name)) or by_stem.get(fold_name(source.stem), [])
         fitting = [path for path in fitting if path.stem in (source.name, source.stem)] or fitting
+        if not fitting and per_frame and len(sources) == 1 and is_clip(source):
+            fitting = [place]
         if len(fitting) != 1:
             count = "more than one" if fitting else "no"
             raise InputError(f"{place} has {count} {kind} named like {source.name}")
@@ -56,17 +62,8 @@ def companions(sources: Sequence[Path], place: Path, kind: str) -> list[Path]:
     return found
 
 
-def frame_number(path: Path) -> int:
-    return int([-1, *re.findall(r"\d+", path.stem)][-1])
-
-
-def read_keyframes(place: Path | None, frames: Mapping[int, int]) -> Mapping[int, Tensor]:
-    """Key the pictures at `place` by position. `frames` maps a frame's number to its position."""
-    files: dict[int, Path] = {}
-    for path in pictures_at(place) if place else ():
-        if (position := frames.get(frame_number(path))) is None or position in files:
-            raise InputError(
-                f"the keyframe {path} is not named by the number of a frame of its own"
-            )
-        files[position] = path
-    return Lazy(files, lambda position: read_picture(files[position]))
+def digest_at(place: Path) -> str:
+    """Hash a file, or the names and contents of a folder's pictures."""
+    if not place.is_dir():
+        return digest(place)
+    return digest_of_all(path.name + digest(path) for path in pictures_at(place))

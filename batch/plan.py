@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, get_args
 from torch import Tensor
 
 from ..imaging.files import FORMATS, picture_format, read_picture
-from ..imaging.masks import read_mask
+from ..imaging.masks import Masks
 from ..imaging.sizes import size_of
 from ..imaging.video.reading import VIDEOS, is_clip
 from ..pipeline.core import Pipeline
-from ..runtime.atomic import digest, digest_of_all
 from ..runtime.errors import InputError
-from .folders import PICTURES, companions, fold_name, pictures_at
+from .folders import PICTURES, companions, digest_at, fold_name, pictures_at
+from .frames import read_masks
 from .replacing import Existing, require_replaceable
 
 EVERYWHERE = Path("-")  # in place of a region's file
@@ -29,8 +29,8 @@ class Inputs(NamedTuple):
     paintings: tuple[Path, ...]
     regions: tuple[Path, ...]  # one for each style, or none
 
-    def read_regions(self) -> list[Tensor | None]:
-        return [None if path == EVERYWHERE else read_mask(path) for path in self.regions]
+    def read_regions(self) -> list[Masks | None]:
+        return [None if path == EVERYWHERE else read_masks(path) for path in self.regions]
 
 
 class Job(NamedTuple):
@@ -54,7 +54,7 @@ class Job(NamedTuple):
         return picture
 
     def masked(self, paint: Pipeline) -> Pipeline:
-        return paint.under(**{name: read_mask(path) for name, path in self.masks.items()})
+        return paint.under(**{name: read_masks(path) for name, path in self.masks.items()})
 
 
 Extra = Callable[[Pipeline, Sequence[Job]], bytes]  # encodes a look or a LUT
@@ -87,10 +87,7 @@ class Request:
     def settings(self) -> dict[str, Any]:
         """Its part of what a resumed run must have unchanged."""
         settings = {x: getattr(self, x) for x in (*MASKS, "keyframes", "regions", "start", "end")}
-        if self.keyframes and self.keyframes.is_dir():
-            keys = pictures_at(self.keyframes)
-            settings["keyframes"] = digest_of_all(path.name + digest(path) for path in keys)
-        return settings
+        return settings | {"keyframes": self.keyframes and digest_at(self.keyframes)}
 
 
 def plan(request: Request, inputs: Sequence[Path] = ()) -> tuple[list[Job], set[Path]]:
@@ -99,16 +96,18 @@ def plan(request: Request, inputs: Sequence[Path] = ()) -> tuple[list[Job], set[
     if (request.start, request.end) != (0, math.inf) and not any(map(is_clip, sources)):
         raise InputError("a start and an end need a clip")
     places = {name: place for name in MASKS if (place := getattr(request, name))}
-    masks = {name: companions(sources, place, "mask") for name, place in places.items()}
+    masks = {
+        name: companions(sources, place, "mask", per_frame=True) for name, place in places.items()
+    }
     paintings = [companions(sources, place, "painting") for place in request.paintings]
-    regions = [companions(sources, place, "region") for place in request.regions]
+    regions = [companions(sources, place, "region", per_frame=True) for place in request.regions]
     jobs = []
     for i, (source, target) in enumerate(zip(sources, targets, strict=True)):
         style = Inputs(tuple(x[i] for x in paintings), tuple(x[i] for x in regions))
         jobs.append(Job(source, target, {name: x[i] for name, x in masks.items()}, style))
 
-    files = {*inputs, *(path for job in jobs for path in job.files.values())}
-    files.update(pictures_at(request.keyframes) if request.keyframes else ())
+    named = {*inputs, request.keyframes, *(path for job in jobs for path in job.files.values())}
+    files = {path for place in named if place for path in pictures_at(place)}
     require_replaceable([*targets, *request.extras], files, "overwrite")
     single = not (request.source.is_dir() or is_clip(request.source))
     read = request.source, request.keyframes, *places.values(), *request.paintings, *request.regions
@@ -127,7 +126,7 @@ def plan(request: Request, inputs: Sequence[Path] = ()) -> tuple[list[Job], set[
             raise InputError(f"{path} needs one style for all pictures, and here each has its own")
     for place in places.values():
         if not place.is_dir():
-            read_mask(place)
+            read_masks(place)
     if single:
         jobs[0].read()
     return jobs, files

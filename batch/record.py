@@ -20,6 +20,7 @@ from torch import Tensor
 from ..backbones.fingerprints import identity
 from ..runtime.atomic import PREFIX, atomic_write, digest
 from ..runtime.errors import InputError
+from .folders import digest_at
 from .replacing import Existing, Verdict, identify, judge
 
 RECORD, FORMAT_VERSION = ".geodesic-style.json", 1
@@ -143,7 +144,7 @@ def _change(name: str, old: Any, new: Any) -> str:
 
 def _digest_if_readable(path: Path) -> str | None:
     with suppress(OSError):  # its own job will fail, and say why
-        return digest(path)
+        return digest_at(path)
     return None
 
 

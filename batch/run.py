@@ -24,7 +24,7 @@ from ..runtime.processes import ALONE, Processes
 from ..runtime.progress import Progress, cancellable, part_of
 from .clips import ClipJob, scratch_folder
 from .failures import Failures, Notify
-from .folders import frame_number, read_keyframes
+from .frames import read_keyframes
 from .plan import Inputs, Job, Request
 from .record import RECORD, Record, Settings, differences, note_made
 from .replacing import Verdict, judge, require_replaceable, version_of
@@ -157,18 +157,18 @@ class Batch:
         return job.masked(replace(self.build(job.inputs), mapping=self.mapping))
 
     def _frames(self, jobs: Sequence[Job]) -> Mapping[int, FrameInputs]:
-        places = {frame_number(job.source): place for place, job in enumerate(jobs)}
-        keys = read_keyframes(self.request.keyframes, places) or self.first.controls.keyframes
+        stems, span = [job.source.stem for job in jobs], range(len(jobs))
+        keys = read_keyframes(self.request.keyframes, stems, span) or self.first.controls.keyframes
         changing = len({job.inputs.paintings for job in jobs}) > 1
 
         def frame(place: int) -> FrameInputs:
             paint = replace(self._pipeline(jobs[place]), changing=changing).under(keyframes=keys)
             if paint.count() > 1:
-                raise InputError("a mask or a painting for each picture must be a folder of files")
+                raise InputError("for a mask or a painting for each picture, give a folder of them")
             paint.controls.require_keys_within(len(jobs))
             return paint.frame_inputs(jobs[place].read())
 
-        return Lazy(range(len(jobs)), frame)
+        return Lazy(span, frame)
 
     def _paint_pictures(self, jobs: Sequence[Job], progress: Progress, share: slice) -> None:
         out = self.request.out  # each name is held too, against a run that writes a single file
@@ -220,7 +220,8 @@ class Batch:
         """A clip is a sequence, unless `frames` was set."""
         paint = self._pipeline(clip.job)
         paint = paint if "frames" in paint.controls.given else paint.under(frames="sequence")
-        if keys := read_keyframes(self.request.keyframes, {n: n for n in range(clip.count)}):
+        stems = [clip.frame_file(number).stem for number in range(clip.count)]
+        if keys := read_keyframes(self.request.keyframes, stems, clip.span):
             paint = paint.under(keyframes=keys)
         paint.count(("frames", torch.empty(clip.count)))
         paint.controls.require_keys_within(clip.count)

@@ -45,7 +45,7 @@ def given(arguments: argparse.Namespace, names: Collection[str]) -> dict[str, An
 def add_controls(parser: Parser, *names: str) -> None:
     group = parser.add_argument_group("controls")
     add_settings(group, Controls, names, unset=True)
-    each = "; a folder holds one for each picture" if not names or "frames" in names else ""
+    each = "; a folder or a clip holds one for each frame" if not names or "frames" in names else ""
     group.add_argument("--mask", type=Path, metavar="FILE", help=f"white is restyled{each}")
     if not names or "likeness" in names:
         meaning = f"white is painted at full likeness{each}"

@@ -114,7 +114,9 @@ def _add_files(parser: Parser, keyframes: bool = True) -> None:
 
 def _add_mix(parser: Parser, *names: str) -> None:
     add = parser.add_argument_group("styles").add_argument
-    regions = "a mask or a folder of them for each style, or - for wherever the others are not"
+    regions = (
+        "a mask, or a folder or clip of them, for each style, or - for wherever the others are not"
+    )
     add("--regions", type=Path, nargs="+", default=[], metavar="FILE", help=regions)
     if "weights" in names:
         add("--weights", type=float, nargs="+", metavar="X", help="one for each style")

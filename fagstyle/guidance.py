@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
 from ..imaging.colour.spaces import Grade
-from ..imaging.masks import as_masks, group_by_region
+from ..imaging.masks import Masks, as_masks, group_by_region
 from ..imaging.references import MAX_WEIGHT, Reference, Style, by_region
 from ..runtime.errors import InputError, require_range
 from ..runtime.settings import Checked, same_as, values_of
@@ -28,7 +28,7 @@ class Guidance:
     losses: tuple[Loss, ...] = ()
     mixed: bool = False  # whether the styles' weights are shares of one style's already
 
-    def plus(self, loss: Loss, region: Tensor | None = None) -> "Guidance":
+    def plus(self, loss: Loss, region: Masks | None = None) -> "Guidance":
         region = as_masks(region)
         return Guidance(
             (*self.losses, loss if region is None else Regional(loss, region)), self.mixed
@@ -47,7 +47,7 @@ class Guidance:
             self.losses, key=lambda loss: (loss.identity[0], -loss.style_weight, loss.identity)
         )
 
-    def by_region(self) -> list[tuple["Guidance", Tensor | None, float]]:
+    def by_region(self) -> list[tuple["Guidance", Masks | None, float]]:
         """List each region's chain (its styles and all content losses), mask and weight."""
         placed = [
             (loss.loss, loss.region) if isinstance(loss, Regional) else (loss, None)
@@ -82,7 +82,7 @@ class Guidance:
         return list(dict.fromkeys(model for loss in self.losses for model in loss.models))
 
     @property
-    def batches(self) -> list[tuple[str, Tensor]]:
+    def batches(self) -> list[tuple[str, Masks]]:
         return [batch for loss in self.losses for batch in loss.batches]
 
     @property
@@ -102,7 +102,7 @@ class Guidance:
 class Prompt(NamedTuple):
     text: str
     weight: float = 1.0
-    region: Tensor | None = None
+    region: Masks | None = None
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from ..imaging.colour.lut import apply_lut, identity_lut
 from ..imaging.colour.spaces import Grade
 from ..imaging.controls import Controls
-from ..imaging.masks import group_by_region, item
+from ..imaging.masks import Masks, group_by_region, item
 from ..imaging.references import Reference
 from ..imaging.sizes import Size
 from ..pipeline.core import Pipeline
@@ -33,7 +33,7 @@ KNOTS = 33
 class Words(NamedTuple):
     grade_for: Callable[[Tensor], Grade]  # from a picture to the grade that the words ask of it
     weight: float
-    region: Tensor | None
+    region: Masks | None
 
 
 def grader(

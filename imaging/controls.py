@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..runtime.errors import InputError
 from ..runtime.settings import Checked, setting
-from .masks import as_masks
+from .masks import Masks, as_masks
 
 MIN_STROKE, MAX_KEY_EVERY = 0.5, 48
 DEFAULT_LIKENESS = 0.5  # the methods are tuned at it
@@ -25,12 +25,12 @@ class Controls(Checked):
         choices=("independent", "sequence", "series"),
         audition=False,
     )
-    mask: Tensor | None = None
+    mask: Masks | None = None
     likeness: float = setting(
         DEFAULT_LIKENESS, "Higher follows the photo more closely; lower paints more freely.", 0, 1
     )
     faces: bool = setting(True, "Keep faces recognisable, and in a grade, skin believable.")
-    likeness_mask: Tensor | None = None  # white has full likeness
+    likeness_mask: Masks | None = None  # white has full likeness
     seamless: bool = setting(False, "A texture that tiles still tiles.", audition=False)
     key_every: int = setting(
         0,

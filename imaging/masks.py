@@ -1,9 +1,10 @@
 """Masks and regions, in which 1 means restyle, and the rule for batches of any input."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import torch
 from torch import Tensor
@@ -16,20 +17,39 @@ T = TypeVar("T")
 FAINT = 0.03
 
 
-def as_masks(mask: Tensor | None) -> Tensor | None:
+@dataclass(frozen=True)
+class MaskFrames:
+    """A batch of masks that stays in its file or folder, and is read a frame at a time."""
+
+    path: Path
+    count: int
+    read: Callable[[int], Tensor] = field(compare=False)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, frames: slice) -> Tensor:
+        return torch.cat([self.read(number) for number in range(self.count)[frames]])
+
+
+Masks = Tensor | MaskFrames
+AnyMasks = TypeVar("AnyMasks", bound=Masks | None)
+
+
+def as_masks(mask: AnyMasks) -> AnyMasks:
     """Reshape [H, W], [B, H, W] or [B, 1, H, W] to [B, 1, H, W]."""
-    if mask is None:
-        return None
+    if not isinstance(mask, Tensor):
+        return mask
     if not mask.numel() or mask.ndim < 2 or mask.shape[1:-2].numel() != 1:
         raise InputError(f"a mask must be [H, W] or [batch, H, W], not {list(mask.shape)}")
     check_pixel_limit(*size_of(mask))
     masks = mask.reshape(-1, 1, *size_of(mask))
     if not all(each.isfinite().all() for each in masks):
         raise InputError("the mask holds NaN or infinity")
-    return masks
+    return cast(AnyMasks, masks)
 
 
-def mask_for(masks: Tensor | None, index: int, size: Size) -> Tensor | None:
+def mask_for(masks: Masks | None, index: int, size: Size) -> Tensor | None:
     """Stretch frame `index` of `masks` to `size`. None stands for the whole picture."""
     if masks is None:
         return None
@@ -37,18 +57,24 @@ def mask_for(masks: Tensor | None, index: int, size: Size) -> Tensor | None:
 
 
 def group_by_region(
-    pairs: Iterable[tuple[T, Tensor | None]],
-) -> list[tuple[list[T], Tensor | None]]:
+    pairs: Iterable[tuple[T, Masks | None]],
+) -> list[tuple[list[T], Masks | None]]:
     """Gather the things that have equal regions."""
-    groups: list[tuple[list[T], Tensor | None]] = []
+    groups: list[tuple[list[T], Masks | None]] = []
     for thing, region in pairs:
         for things, known in groups:
-            if known is region or (not (known is None or region is None) and known.equal(region)):
+            if _equal(known, region):
                 things.append(thing)
                 break
         else:
             groups.append(([thing], region))
     return groups
+
+
+def _equal(first: Masks | None, second: Masks | None) -> bool:
+    if isinstance(first, Tensor) and isinstance(second, Tensor):
+        return first.equal(second)
+    return type(first) is type(second) and first == second
 
 
 def region_shares(
@@ -73,7 +99,10 @@ def region_shares(
 
 def read_mask(path: str | Path) -> Tensor:
     """Read white on black, or white on transparent, as [1, 1, H, W]. White is 1."""
-    picture = read_picture(path, as_stored=True)
+    return to_mask(read_picture(path, as_stored=True), path)
+
+
+def to_mask(picture: Tensor, path: str | Path) -> Tensor:
     rgb, alpha = picture[:, :3], picture[:, 3:] if picture.shape[1] == 4 else torch.ones(1)
     light, dark = rgb.amax(1, keepdim=True), rgb.amin(1, keepdim=True)
     colour, mask = (light - dark) * alpha, (light + dark) / 2
@@ -97,7 +126,7 @@ def read_mask(path: str | Path) -> Tensor:
     return mask.masked_fill(mask < FAINT, 0).masked_fill(mask > 1 - FAINT, 1)
 
 
-def frame_count(batches: Iterable[tuple[str, Tensor | None]]) -> int:
+def frame_count(batches: Iterable[tuple[str, Masks | None]]) -> int:
     """Count the frames of named `batches`. Each has one item for all frames, or one for each."""
     counts = [(name, len(batch)) for name, batch in batches if batch is not None]
     many = {count: name for name, count in counts if count != 1}
@@ -107,6 +136,6 @@ def frame_count(batches: Iterable[tuple[str, Tensor | None]]) -> int:
     return next(iter(many), 1)
 
 
-def item(batch: Tensor, index: int) -> Tensor:
+def item(batch: Masks, index: int) -> Tensor:
     """Return what frame `index` gets of `batch`, as a batch of one."""
-    return batch if len(batch) == 1 else batch[index : index + 1]
+    return batch[:1] if len(batch) == 1 else batch[index : index + 1]

@@ -11,7 +11,7 @@ from ..runtime.errors import InputError
 from ..runtime.settings import Checked, setting
 from .channels import check_pictures, to_rgb
 from .colour.transfer import chroma_limits, clamp_chroma
-from .masks import as_masks, group_by_region, item
+from .masks import Masks, as_masks, group_by_region, item
 from .sizes import mean_side, resize, size_of, with_mean_side
 from .tiles import Sample, in_strips, sample_patches
 
@@ -26,7 +26,7 @@ class Reference(Checked):
     weight: float = setting(1.0, "Higher shows more of this painting in a mix.", 0, MAX_WEIGHT)
     # At 1, the reference is as large as the picture that it styles.
     scale: float = setting(1.0, "Higher makes this painting's strokes larger.", 0.25, 4)
-    region: Tensor | None = None
+    region: Masks | None = None
 
     def __post_init__(self) -> None:
         check_pictures(self.pictures)
@@ -106,7 +106,7 @@ def limit_chroma(picture: Tensor, style: Style, index: int, amount: float = 1) -
     return in_strips(lambda x: torch.lerp(x, clamp_chroma(x, limits), amount), picture)
 
 
-def by_region(style: Style) -> list[tuple[list[Reference], Tensor | None, float]]:
+def by_region(style: Style) -> list[tuple[list[Reference], Masks | None, float]]:
     """List each region's normalised mix, with the region and its weight."""
     groups = group_by_region((each, each.region) for each in normalise_mix(style))
     return [

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ..backbones.dino import Dino
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
-from ..imaging.masks import frame_count, item, mask_for, region_shares
+from ..imaging.masks import Masks, frame_count, item, mask_for, region_shares
 from ..imaging.references import Style, by_region
 from ..imaging.sizes import Size, require_same_shape, resize, size_of
 from ..imaging.tiles import MAX_TILES
@@ -35,7 +35,7 @@ class Pipeline:
 
     stages: Sequence[Stage]
     controls: Controls
-    batches: Sequence[tuple[str, Tensor]] = ()  # the methods' inputs with an item for each frame
+    batches: Sequence[tuple[str, Masks]] = ()  # the methods' inputs with an item for each frame
     dino: Dino | None = None  # reads each photo once, for all stages
     specs: Sequence[Any] = ()  # what built it, which is its look
     files: Sequence[Path] = ()  # what it was read from, which no result may replace
@@ -87,7 +87,7 @@ class Pipeline:
         needs = (layer.method.working_memory(size, self.controls) for layer in self.layers)
         return frame + max(needs, default=0)
 
-    def count(self, *batches: tuple[str, Tensor | None]) -> int:
+    def count(self, *batches: tuple[str, Masks | None]) -> int:
         """Count the results that `batches` make with the pipeline's own."""
         masks = ("masks", self.controls.mask), ("likeness masks", self.controls.likeness_mask)
         regions = [("regions", layer.region) for layer in self.layers]

@@ -12,6 +12,7 @@ from ..backbones.dino import Dino, DinoFeatures
 from ..imaging.channels import to_rgb
 from ..imaging.colour.spaces import keep_chroma
 from ..imaging.controls import MIN_STROKE, Controls
+from ..imaging.masks import Masks
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import to_model_device
 from ..runtime.devices import to_device
@@ -64,7 +65,7 @@ class Method(Protocol):
 
 class Layer(NamedTuple):
     method: Method
-    region: Tensor | None = None
+    region: Masks | None = None
     weight: float = 1.0
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from ...backbones.dino import Dino
 from ...imaging.colour.spaces import Grade
+from ...imaging.masks import Masks
 from ...imaging.references import MAX_WEIGHT
 from ...imaging.sizes import Size, mean_side, resize, with_mean_side
 from ...runtime.settings import Checked, setting
@@ -75,7 +76,7 @@ class Loss(Checked, ABC):
         return (self.title,)
 
     @property
-    def batches(self) -> list[tuple[str, Tensor]]:
+    def batches(self) -> list[tuple[str, Masks]]:
         """Named inputs that may hold one item for each frame."""
         return []
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from ...backbones.texture import style_texture, texture_loss, texture_of
 from ...backbones.vgg import Vgg
 from ...imaging.colour.spaces import Grade
+from ...imaging.masks import Masks
 from ...imaging.references import Style
 from ...imaging.sizes import mean_side, resize
 from ..prompt_grade import grade_towards
@@ -34,7 +35,7 @@ class ReferenceLoss(Loss):
         return (self.vgg,)
 
     @property
-    def batches(self) -> list[tuple[str, Tensor]]:
+    def batches(self) -> list[tuple[str, Masks]]:
         return [("styles", reference.pictures) for reference in self.style]
 
     @property

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
-from ...imaging.masks import mask_for
+from ...imaging.masks import Masks, mask_for
 from ...imaging.sizes import resize, size_of
 from ...runtime.devices import to_device
 from .base import Evaluate, Loss, Run, Term, View
@@ -18,18 +18,18 @@ class Regional(Loss):
     title, kind = "Regional", "regional"
 
     loss: Loss
-    region: Tensor
+    region: Masks
 
     @property
     def identity(self) -> tuple[str, ...]:
-        return (*self.loss.identity, repr(float(self.region.sum())))
+        return (*self.loss.identity, repr(float(self.region[:1].sum())))
 
     @property
     def models(self) -> tuple[nn.Module, ...]:
         return self.loss.models
 
     @property
-    def batches(self) -> list[tuple[str, Tensor]]:
+    def batches(self) -> list[tuple[str, Masks]]:
         return [*self.loss.batches, ("regions", self.region)]
 
     @property

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import torch
 from torch import Tensor
@@ -42,13 +42,23 @@ def paint_sequence(
             progress(0, 1, photo := frames[number].photo)
             yield number, photo
 
+    def shots(cards: bool) -> list[Shot]:
+        """A key has no paint for a mask or a region that is empty in it, so its shot ends there."""
+        parts = groupby(photos(), lambda pair: _visible_layers(frames[pair[0]]))
+        return [shot for _, part in parts for shot in find_shots(part, every, cards)]
+
     # A clip of nothing but cards is a line drawing, and is meant to be painted.
-    found = find_shots(photos(), every) or find_shots(photos(), every, cards=False)
+    found = shots(cards=True) or shots(cards=False)
     in_shots = {number for shot in found for number in shot.lights}
     for number in [number for number in frames if number not in in_shots][share]:
         if number not in done:
-            inputs = frames[number]
-            yield number, _as_drawn(inputs, controls, number) if number in drawn else inputs.picture
+            card = frames[number].picture
+            yield (
+                number,
+                _composite(card, *_drawn_layer(frames[number], number))
+                if number in drawn
+                else card,
+            )
     clock = Clock(progress)
     painters = [ShotPainter(shot, frames, controls, done, clock) for shot in found[share]]
     clock.total = sum(painter.cost for painter in painters)
@@ -56,9 +66,21 @@ def paint_sequence(
         yield from painter.results()
 
 
-def _as_drawn(inputs: FrameInputs, controls: Controls, number: int) -> Tensor:
-    rgb = resize(to_rgb(controls.keyframes[number].cpu()), size_of(inputs.picture)).clamp(0, 1)
-    return torch.cat([rgb, inputs.picture[:, 3:]], dim=1)
+def _visible_layers(inputs: FrameInputs) -> list[bool]:
+    return [bool((part * inputs.mask).any()) for part in inputs.parts[-1]]
+
+
+def _drawn_layer(inputs: FrameInputs, number: int) -> tuple[Tensor, Tensor]:
+    """Return an artist's keyframe as RGB and opacity. Where the frame is as clear, it is opaque."""
+    drawn, size = inputs.controls.keyframes[number].cpu(), size_of(inputs.picture)
+    own, behind = (x[:, 3:].float().prod(1, keepdim=True) for x in (drawn, inputs.picture))
+    own = resize(own, size, "bilinear")
+    opacity = torch.where(own > behind - 1.5 / 255, 1, own / behind)
+    return resize(to_rgb(drawn), size).clamp(0, 1), opacity
+
+
+def _composite(picture: Tensor, rgb: Tensor, opacity: Tensor) -> Tensor:
+    return torch.cat([torch.lerp(picture[:, :3], rgb, opacity), picture[:, 3:]], dim=1)
 
 
 @dataclass
@@ -91,7 +113,10 @@ class ShotPainter:
         own = [key for key in self.shot.keys if key in self.shot.lights]
         # A key right beside the artist's would leave no time to fade from one to the other.
         own = [key for key in own if all(abs(key - other) > 3 for other in self.drawn)]
-        self.keys, self.fresh = {*given, *own}, {*own} - given
+        clear = {x for x in self.drawn if _drawn_layer(self.frames[x], x)[1].min() < 1} - {
+            *self.done
+        }
+        self.keys, self.fresh = {*given, *own}, {*own} - given | clear  # the method paints those
         lit = [key for key in own if self.shot.lights[key].full]
         self.first = min(self.drawn or given & {*lit, -1} or lit)
         place = numbers.index(self.first)
@@ -140,20 +165,24 @@ class ShotPainter:
         return replace(inputs, picture=off(inputs.picture), original=original)
 
     def _key(self, number: int, before: Key | None = None, track: Track | None = None) -> Key:
-        inputs = self._normalised(number)
-        if number not in self.fresh:
-            drawn = number in self.drawn
-            whole = (
-                _as_drawn(self.frames[number], self.controls, number)
-                if drawn
-                else self.done[number]
-            )
-            require_same_shape(result=whole, frame=self.frames[number].picture)
-            paint = self.shot.lights[number].off(to_rgb(whole)[self.shot.window])
-            return Key(number, inputs, paint, inputs.mask)
+        """Make a key of a finished result, of the artist's paint, or of the method's beneath it."""
+        inputs, window, light = self._normalised(number), self.shot.window, self.shot.lights[number]
+        if number in self.done:
+            require_same_shape(result=self.done[number], frame=self.frames[number].picture)
+            return Key(number, inputs, light.off(to_rgb(self.done[number])[window]), inputs.mask)
+        paint = self._paint(inputs, number, before, track) if number in self.fresh else inputs.photo
+        if number not in self.drawn:
+            return Key(number, inputs, paint)
+        rgb, opacity = (x[window] for x in _drawn_layer(self.frames[number], number))
+        return Key(number, inputs, torch.lerp(paint, light.off(rgb), opacity), inputs.mask)
+
+    def _paint(
+        self, inputs: FrameInputs, number: int, before: Key | None, track: Track | None
+    ) -> Tensor:
+        """Run the method, from the paint of the key `before` as far as that can be tracked."""
         progress = self.clock.spend(self.key_cost)
         if before is None or track is None:
-            return Key(number, inputs, inputs.painted(progress))
+            return inputs.painted(progress)
         previous = before.carried(track, inputs)
         paint = inputs.painted(progress, previous)
         if not inputs.changing:
@@ -162,19 +191,18 @@ class ShotPainter:
         paint = cross_fade(
             paint, previous.picture, carry * previous.confidence, renew=not self.drawn
         )
-        paint = paint if inputs.changing else before.as_crisp(paint, track, previous.confidence)
-        return Key(number, inputs, paint)
+        return paint if inputs.changing else before.as_crisp(paint, track, previous.confidence)
 
     def _result(self, number: int, paint: Tensor) -> Results:
         if number in self.done:
             return
         inputs = self.frames[number]
-        if number in self.drawn:
-            result = _as_drawn(inputs, self.controls, number)
-        else:
-            whole = inputs.picture[:, :3].clone()
-            whole[self.shot.window] = self.shot.lights[number].on(paint)
-            result = inputs.finished(whole)
+        whole = inputs.picture[:, :3].clone()
+        whole[self.shot.window] = self.shot.lights[number].on(paint)
+        result = inputs.finished(whole)
+        if number in self.drawn:  # what the artist covered appears exactly
+            rgb, opacity = _drawn_layer(inputs, number)
+            result = _composite(result, rgb, opacity.floor())
         self.clock.spend(FRAME_COST * (number not in self.keys))(1, 1, result[:, :3])
         yield number, result
 

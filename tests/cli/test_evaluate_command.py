@@ -32,8 +32,9 @@ def test_a_table_and_a_sheet_compare_folders_and_names_stay_text(capsys):
     assert "exists already" in capsys.readouterr().err
 
 
-def test_prompts_are_read_as_an_editor_on_windows_saves_them(capsys):
-    Path("prompts.txt").write_bytes(b"\xef\xbb\xbfa cat\r\n\r\n")
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_prompts_are_read_as_an_editor_on_windows_saves_them(encoding, capsys):
+    Path("prompts.txt").write_bytes("a cat\r\n\r\n".encode(encoding))
     for prompt in ("--prompts=prompts.txt", "--prompt=a cat"):
         assert main(["evaluate", "in/b.png", "same", prompt, "-o", "out", "--overwrite"]) == 0
     first, second = re.findall(r"CLIP-I.*", capsys.readouterr().out)

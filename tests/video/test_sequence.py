@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from support.painters import brush, invert, pipeline, scribble
 from support.pictures import difference, flat, flicker, left_half, pan, photo
 
-from geodesic_style.imaging.files import from_pil
+from geodesic_style.imaging.files import from_pil, to_pil
 from geodesic_style.imaging.filters import blur
 from geodesic_style.pipeline.core import Lazy, paint_frames
 from geodesic_style.runtime.errors import InputError
@@ -166,3 +166,29 @@ def test_progress_has_one_total_and_reaches_it():
     done, totals = zip(*(tick for tick in seen if tick[0]), strict=True)
     assert list(done) == sorted(done)
     assert set(totals) == {done[-1]}
+
+
+def dot_layer(opacity=1.0):
+    layer = flat([1, 0, 0, 0], 96, 128)
+    layer[:, 3, 40:48, 60:68] = opacity
+    return layer
+
+
+def test_a_keyframes_transparent_parts_are_left_to_the_method():
+    result = painted(PAN, invert, keyframes={3: dot_layer()})
+    assert result[3, :, 40:48, 60:68].equal(flat([1, 0, 0], 8, 8)[0])
+    for number, frame in enumerate(result):
+        left = 60 - 2 * (number - 3)
+        assert difference(frame[:, 42:46, left + 2 : left + 6], flat([1, 0, 0], 4, 4)) < 0.1
+        assert difference(frame[:, 56:], 1 - PAN[number, :, 56:]) < 0.02
+
+
+def test_a_half_transparent_stroke_is_blended_once():
+    dot = painted(PAN, invert, keyframes={3: dot_layer(0.5)})[3, :, 40:48, 60:68]
+    assert difference(dot, (1 - PAN[3, :, 40:48, 60:68] + flat([1, 0, 0], 8, 8)) / 2) < 0.01
+
+
+def test_a_retouched_cut_out_is_opaque_where_its_frame_is_as_clear():
+    clip = torch.cat([PAN, torch.linspace(0, 1, 128).expand(12, 1, 96, -1)], dim=1)
+    drawn = from_pil(to_pil(torch.cat([0.5 * PAN[3:4], clip[3:4, 3:]], dim=1)))
+    assert painted(clip, keyframes={3: drawn})[3, :3, :, 1:].equal(drawn[0, :3, :, 1:])
