@@ -9,6 +9,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from ..backbones.fingerprints import fingerprint
+from ..batch.delivery import Delivery
 from ..batch.failures import Notify
 from ..batch.plan import Extra, Inputs, Job, Request, first_pipeline, plan
 from ..batch.record import describe
@@ -64,8 +65,8 @@ def paint_files(
     controls = values_of(first.controls, Controls) | {"frames": first.controls.given.get("frames")}
     settings = {**(settings or _settings_of(first)), **controls, **request.settings}
     settings |= models_of(first.models)
-    batch = Batch(request, jobs, inputs, build, first, describe(settings), processes, notify)
-    return batch.run(progress)
+    delivery = Delivery(request, inputs, notify, processes.rank)
+    return Batch(request, jobs, build, first, describe(settings), processes, delivery).run(progress)
 
 
 def paint_clip(

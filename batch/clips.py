@@ -1,33 +1,49 @@
 """A clip is painted into a folder of frames, which outlasts a kill, and then encoded."""
 
+import shutil
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
-from ..imaging.files import read_picture
+import torch
+
+from ..imaging.files import read_picture, write_picture
 from ..imaging.video.reading import Clip, open_clip
 from ..imaging.video.writing import check_target, write_clip
+from ..pipeline.core import Lazy, Pipeline, paint_frames
+from ..runtime.atomic import remove_partial_files
 from ..runtime.errors import InputError
+from ..runtime.processes import Processes
+from ..runtime.progress import Progress
+from .frames import read_keyframes
 from .plan import Job, Request
-from .record import Record
+from .record import Record, note_made, require_shared
 from .replacing import Verdict, judge, require_replaceable
 
 
 class ClipJob:
-    def __init__(self, job: Job, request: Request) -> None:
-        """Refuse what can be refused without painting."""
-        self.job, self.clip, target = job, open_clip(job.source), job.target
-        self.count, self.span = len(self.clip), _span(self.clip, request.start, request.end)
+    def __init__(self, job: Job, request: Request, paint: Pipeline) -> None:
+        """Refuse what can be refused without painting. A clip is a sequence by default."""
+        self.job, self.clip, scratch = job, open_clip(job.source), scratch_folder(job.target)
+        self.folder, self.scratch = scratch or job.target, bool(scratch)
+        self.span, count = _span(self.clip, request.start, request.end), len(self.clip)
+        paint = paint if "frames" in paint.controls.given else paint.under(frames="sequence")
+        stems = [self.frame_file(number).stem for number in range(count)]
+        keys = read_keyframes(request.keyframes, stems, self.span) or paint.controls.keyframes
+        self.pipeline = paint.under(keyframes=keys)
+        self.pipeline.count(("frames", torch.empty(count)))
+        self.pipeline.controls.require_keys_within(count)
         self.alpha = max(self.clip.frame(number).shape[1] for number in self.span) == 4
-        self.folder, self.scratch = scratch_folder(target) or target, bool(scratch_folder(target))
         if self.scratch:
-            check_target(target, self.clip, self.span, self.alpha)
+            check_target(job.target, self.clip, self.span, self.alpha)
 
     def frame_file(self, number: int) -> Path:
         return self.folder / f"{number:06}.png"
 
     def enter(self, record: Record, inputs: Collection[Path]) -> tuple[set[int], list[Path]]:
         """Enter the frames in `record`. Return those done, and another clip's to delete."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        remove_partial_files(self.folder)
         wanted = dict.fromkeys(map(self.frame_file, self.span), self.job.files)
         require_replaceable(self.folder.iterdir() if self.scratch else wanted, inputs, "overwrite")
         require_replaceable(wanted, inputs, record.existing)
@@ -47,16 +63,32 @@ class ClipJob:
                 return False
             if record.existing != "resume" or judge(frame, entry, outdated=True) is Verdict.MAKE:
                 return True
-        elif int(frame.stem) < self.count:
+        elif int(frame.stem) < len(self.clip):
             return False
         raise InputError(f"{frame} is of another clip: move it away, or choose another folder")
 
-    def encode(self) -> Path:
-        """Encode the painted frames. The clip appears beside them, to be moved to its target."""
-        frames = (read_picture(self.frame_file(number)) for number in self.span)
+    def paint(self, done: Collection[int], progress: Progress, processes: Processes) -> None:
+        """Paint the frames that are not `done`, in this process's share of the shots."""
+        require_shared(self.folder)
+        frames = Lazy(self.span, lambda n: self.pipeline.frame_inputs(self.clip.frame(n), n))
+        earlier = Lazy(sorted(done), lambda number: read_picture(self.frame_file(number)))
+        for number, result in paint_frames(frames, progress, earlier, processes.share):
+            write_picture(result, self.frame_file(number))
+            note_made(self.folder, self.frame_file(number), processes.rank)
+
+    def encode(self) -> Callable[[Path], None]:
+        """Encode the painted frames, and return the function that moves the clip to its target."""
         whole = self.folder / self.job.target.name
-        write_clip(frames, whole, self.clip, self.span, self.alpha)
-        return whole
+        if self.scratch:
+            frames = (read_picture(self.frame_file(number)) for number in self.span)
+            write_clip(frames, whole, self.clip, self.span, self.alpha)
+
+        def move(target: Path) -> None:
+            if self.scratch:
+                whole.replace(target)
+                shutil.rmtree(self.folder)
+
+        return move
 
 
 def scratch_folder(target: Path) -> Path | None:

@@ -103,6 +103,11 @@ class Record:
             _read(self.folder, needed=False)
 
 
+def require_shared(folder: Path) -> None:
+    if not (folder / RECORD).exists():
+        raise InputError(f"{folder} must be on a disk that all machines share")
+
+
 def note_made(folder: Path, result: Path, rank: int = 0) -> None:
     line = json.dumps([result.relative_to(folder).as_posix(), identify(result)])
     with (folder / JOURNAL.format(rank)).open("a") as journal:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..imaging.channels import check_pictures, to_rgb
 from ..imaging.controls import Controls
-from ..imaging.masks import frame_count, mask_for
+from ..imaging.masks import mask_for
 from ..imaging.sizes import resize, same_shape, size_of, with_mean_side
 from ..runtime.devices import to_device
 from ..runtime.errors import InputError
@@ -59,10 +59,13 @@ class Steerer:
         same under every noise schedule. Samplers weigh an estimate by the length of their step,
         so the sum of the corrections hardly depends on the number of steps.
         """
-        steering, latents = self.steering, ("latents", estimates)
+        steering, count = self.steering, len(estimates)
         own = [("source images", steering.sources), ("masks", steering.controls.mask)]
-        if (count := frame_count([*own, *steering.guidance.batches, latents])) > len(estimates):
-            raise InputError(f"inputs for {count} frames do not match 1 latent")
+        for name, batch in [*own, *steering.guidance.batches]:
+            if batch is not None and len(batch) not in (1, count):
+                raise InputError(
+                    f"{len(batch)} {name} do not match {count} latents: give one, or one for each"
+                )
         directions = [self._direction(i, latent) for i, latent in enumerate(estimates.split(1))]
         step = self.steering.strength * STEP * noise_share
         return estimates - step * torch.cat(directions).to(estimates)

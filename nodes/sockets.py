@@ -67,6 +67,8 @@ def widget(owner: type, name: str, renamed: str = "", **more: Any) -> io.Input:
         step = declared.step or (0.05 if declared.kind is float else None)
         options |= {"min": declared.limits[0], "max": declared.limits[1], "step": step}
     if declared.choices:
+        if declared.default == declared.choices[0]:  # as a list's default is anyway
+            del options["default"]
         return io.Combo.Input(renamed or name, list(declared.choices), **options | more)
     if name == "seed":  # it stays as it is, also in a workflow that was saved without it
         options["control_after_generate"] = io.ControlAfterGenerate.fixed

@@ -18,10 +18,10 @@ from geodesic_style.runtime.errors import InputError
 IMAGE, TEXT = ["image", "art.png"], ["text", "Mosaic", "--steps=2", "--working-size=64"]
 TELLING = """
 from geodesic_style.cli import main
-from geodesic_style.batch import run
+from geodesic_style.batch import clips
 
-write = run.write_picture
-run.write_picture = lambda frame, path: (write(frame, path), print(int(path.stem)))
+write = clips.write_picture
+clips.write_picture = lambda frame, path: (write(frame, path), print(int(path.stem)))
 raise SystemExit(main())
 """  # the command, which also says which frames it wrote
 

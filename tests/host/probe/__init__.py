@@ -98,5 +98,6 @@ async def validate(graph):
     faults = [str(fault) for fault in (error, *by_node.values()) if fault]
     for each in graph.values():
         known = nodes.NODE_CLASS_MAPPINGS[each["class_type"]].INPUT_TYPES().values()
-        faults += [name for name in each["inputs"] if not any(name in group for group in known)]
+        names = (name.partition(".")[0] for name in each["inputs"])  # a growing input has parts
+        faults += [name for name in names if not any(name in group for group in known)]
     return {"ui": {"faults": faults}}
