@@ -1,14 +1,17 @@
 import pytest
+import skimage.data
 import timm
 import torch
 import torch.nn.functional as F
+from support import ROOT
 from support.golden import in_float32
 from support.pictures import flat, painting, photo
 
 from geodesic_style.backbones.dino import DinoFeatures
 from geodesic_style.backbones.vgg import DEVIATION, MEAN
 from geodesic_style.imaging.colour.spaces import normalise
-from geodesic_style.imaging.sizes import resize
+from geodesic_style.imaging.files import read_picture
+from geodesic_style.imaging.sizes import resize, size_of
 
 
 def test_the_features_are_timms(dino):
@@ -28,6 +31,26 @@ def test_a_face_is_found_mirrored_small_or_dark(dino, side, light):
     faces = resize(dino(picture).faces, (512, 512), "bilinear")[0, 0]
     assert faces[512 - side + round(0.23 * side), round(0.56 * side)] > 0.8
     assert faces[512 - side // 3 :].max() < 0.1
+
+
+def in_glasses_and_cap():
+    return read_picture(ROOT / "tests/reference/grace_hopper.jpg"), (slice(90, 150), slice(95, 165))
+
+
+def in_profile():
+    """scikit-image's cameraman, in black and white: CC0, by Lav Varshney."""
+    picture = torch.tensor(skimage.data.camera()).expand(1, 3, -1, -1) / 255
+    return picture, (slice(130, 190), slice(205, 250))
+
+
+@pytest.mark.parametrize("gamma", [1, 2, 3])
+@pytest.mark.parametrize("person", [in_glasses_and_cap, in_profile])
+def test_faces_of_other_people_than_the_template_are_found(dino, person, gamma):
+    """The gamma darkens their skin, which only approximates people with darker skin."""
+    picture, face = person()
+    faces = resize(dino(picture**gamma).faces, size_of(picture), "bilinear")[0, 0]
+    assert faces[face].max() == faces.max() > 0.5
+    assert faces[-len(faces) // 4 :].max() < 0.1
 
 
 def test_a_face_grows_over_its_brow_and_not_over_a_backdrop_at_its_edge():

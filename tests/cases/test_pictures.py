@@ -6,15 +6,14 @@ from support.losses import Formula
 from support.pictures import backdrop, difference, flat, left_half, noise, painting, photo
 
 import geodesic_style as gs
+from geodesic_style.evaluation.metrics import score
 from geodesic_style.fagstyle.guidance import Guidance
 from geodesic_style.fagstyle.restyle import restyler
 from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.imaging.colour.spaces import split
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.sizes import resize
-from geodesic_style.imaging.statistics import tokens
 from geodesic_style.scin_transfer.losses import grain
-from geodesic_style.scin_transfer.refine.patches import patch_loss
 
 PORTRAIT = resize(photo(512, 512)[..., :256, 96:352], (128, 128)).clamp(0, 1)
 FACE = (..., slice(42, 84), slice(46, 82))
@@ -157,9 +156,8 @@ def test_refinement_puts_none_of_the_paintings_shapes_on_a_backdrop(run):
 def test_more_effort_gives_more_of_the_paintings_own_marks_and_of_the_photo(run, vgg):
     picture, art = photo(128, 128, "coffee"), photo(128, 128, "van-gogh-church")
     results = [run("refined", picture, art, effort) for effort in (1, 2.5)]
-    theirs, *ours = (tokens(vgg(x, 3)[2])[0] for x in (art, *results))
-    usual, more = (patch_loss(rows, theirs, channels=256, back=0) for rows in ours)
-    assert more < 0.95 * usual
+    usual, more = score(torch.cat(results), picture, pictures=(art, vgg))
+    assert more["LP"] > usual["LP"]
     assert alike(results[1], picture) > alike(results[0], picture) + 0.02
 
 

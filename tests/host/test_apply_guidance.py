@@ -77,25 +77,30 @@ def digest(host, graph):
 
 
 @pytest.mark.parametrize(
-    ("kind", "sampler", "steps", "strength", "bound"),
+    ("kind", "sampler", "steps", "strength"),
     [
-        ("sd", "euler", 9, 3, 0.99),  # 5 steps at strength 2 leave up to 0.991
-        ("flow", "heun", 3, 2, 0.99),
-        pytest.param("flow", "euler", 5, 2, 0.99, marks=pytest.mark.full),
-        # Over four seeds this leaves 0.981 to 0.991; 3 steps at strength 2 leave up to 0.999.
-        pytest.param("sd", "heun", 6, 3, 0.995, marks=pytest.mark.full),
+        ("sd", "euler", 9, 3),
+        ("flow", "heun", 3, 2),
+        pytest.param("flow", "euler", 5, 2, marks=pytest.mark.full),
+        pytest.param("sd", "heun", 6, 3, marks=pytest.mark.full),
     ],
 )
 def test_the_style_loss_falls_on_a_first_and_a_second_queueing(
-    host, clip, kind, sampler, steps, strength, bound
+    host, clip, kind, sampler, steps, strength
 ):
-    plain, guided = (
-        text_to_image(kind, sampler, steps=steps, **p) for p in ({}, {"strength": strength})
-    )
-    for seed in (0, 1):  # only the sampler runs again, on the same patched model
-        for graph in (plain, guided):
+    """The control is steered as hard, but towards another prompt."""
+    plain = text_to_image(kind, sampler, steps=steps)
+    guided, control = (text_to_image(kind, sampler, steps=steps, strength=strength) for _ in "12")
+    control["style"]["inputs"]["prompt"] = "a blue watercolor of clouds"
+
+    def losses(graph):
+        for seed in (0, 1):  # only the sampler runs again, on the same patched model
             graph["sampler"]["inputs"]["seed"] = seed
-        assert style_loss(host, clip, guided) < bound * style_loss(host, clip, plain)
+            yield style_loss(host, clip, graph)
+
+    runs = [list(losses(graph)) for graph in (guided, plain, control)]
+    for loss, *others in zip(*runs, strict=True):
+        assert loss < min(others)
 
 
 def test_a_full_vae_and_moved_networks(host, clip):

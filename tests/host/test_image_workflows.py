@@ -10,7 +10,7 @@ from PIL import Image, ImageSequence
 from support import RELEASED
 from support.clips import frames_of, times_of
 from support.comfyui import Failed, example_file, inputs_of, node, small_image_graph, workflow
-from support.pictures import difference, flicker
+from support.pictures import difference, flicker, photo
 from support.styles import style_left
 
 import geodesic_style as gs
@@ -66,20 +66,16 @@ def test_portrait_paints_the_face_and_shows_where_it_is(host, stroke_size):
 
 
 def test_the_stylizer_refines_as_python_does(host):
-    graph = small_image_graph()
+    """Both read one file, since a descent would amplify any rounding of the photo."""
+    graph, file = small_image_graph(), host.folder / "input/small.png"
+    write_picture(photo(96, 128, "cat"), file)
+    graph["1"] = node("GeoStyleLoadPicture", image=file.name)
     settings = {"strength": 0.5, "refine": True, "effort": 0.06}
     draft = host.picture(host.run(graph)["4"])
     inputs_of(graph, "GeoStyleSCINStylizer").update(settings)
-    outputs = host.run(graph | {"photo": node("PreviewImage", images=["1", 0])})
-    paint = gs.from_painting(
-        example_file(graph, "2"),
-        controls=gs.Controls(stroke_size=4),
-        device="cpu",
-        **settings,
-    )
-    ours, pythons = host.picture(outputs["4"]), paint(host.picture(outputs["photo"]))
-    broad = [blur(x, 3) for x in (ours, pythons, draft)]  # a descent amplifies 8-bit rounding
-    assert difference(*broad[:2]) < 0.5 * difference(*broad[::2])
+    result, controls = host.picture(host.run(graph)["4"]), gs.Controls(stroke_size=4)
+    paint = gs.from_painting(example_file(graph, "2"), controls=controls, device="cpu", **settings)
+    assert difference(result, paint(read_picture(file))) < 0.02 < difference(result, draft)
 
 
 def test_masked_regions(host):

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 from support.pictures import difference, flicker, left_half, painting, pan, photo
@@ -9,7 +11,7 @@ from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
 from geodesic_style.scin_transfer.losses import content_loss
-from geodesic_style.scin_transfer.refine import refiner
+from geodesic_style.scin_transfer.refine import FIRST, refiner
 from geodesic_style.scin_transfer.refine.objective import LossTargets, Objective
 from geodesic_style.scin_transfer.refine.optimise import optimise_pyramid
 from geodesic_style.scin_transfer.refine.target import target_of
@@ -21,6 +23,10 @@ STYLE = [Reference(painting(), scale=0.25)]
 
 def refine(vgg, effort=0.3, content=1, **controls):
     return refiner(STYLE, vgg, effort, content, Controls(stroke_size=4, **controls))
+
+
+def count_steps(effort):
+    return sum(math.ceil(each.steps * effort) for each in FIRST)
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +79,7 @@ def test_a_sequence_flickers_less_and_takes_fewer_steps(vgg):
     apart = refine(vgg, 0.2)(clip)
     together = refine(vgg, 0.2, frames="sequence")(clip, lambda *tick: steps.append(tick))
     assert flicker(together) < 0.5 * flicker(apart)
-    assert len(steps) < 2 * 14
+    assert len(steps) < 2 * count_steps(0.2)
 
 
 def test_previews_come_each_step_and_raising_cancels(vgg, draft):
@@ -82,7 +88,7 @@ def test_previews_come_each_step_and_raising_cancels(vgg, draft):
         if done == 2:
             raise KeyboardInterrupt(total)
 
-    with pytest.raises(KeyboardInterrupt, match="56"):
+    with pytest.raises(KeyboardInterrupt, match=f"^{count_steps(1)}$"):
         refine(vgg, effort=1)(draft, cancel)
 
 

@@ -8,8 +8,10 @@ from support.styles import style_left
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
+from geodesic_style.imaging.statistics import tokens
 from geodesic_style.runtime import memory
 from geodesic_style.runtime.errors import InputError
+from geodesic_style.scin_transfer.network.normalisation import Statistics
 from geodesic_style.scin_transfer.stylize import stylizer
 
 CHURCH, ROAD = painting(), painting("road")
@@ -82,14 +84,27 @@ def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypat
     monkeypatch.setattr(memory, "TILES", [320])
     error = run(picture, CHURCH, stroke_size=stroke_size) - whole
     assert 0 < error.abs().mean() < 0.3 * difference(whole, picture)
-    if stroke_size == 2:  # tiled large shapes differ more, in their strokes: 0.039 and 0.092
-        assert error.abs().mean() < 0.03
-        assert torch.nn.functional.avg_pool2d(error, 64).abs().max() < 0.05
-    along_the_sky = error[0, :, :96].unflatten(2, (5, -1)).mean((1, 3))
-    assert along_the_sky.std(1).max() < 0.02
-    rows = error.mean((0, 1, 3))  # tiles end at 128 and 256; the horizon itself steps by 0.03
-    for profile in (error.mean((0, 1, 2)), rows[:176], rows[208:]):
-        assert profile.diff().abs().max() < 0.01
+
+    # The control's tiles do not overlap, and each has statistics of its own.
+    monkeypatch.setattr("geodesic_style.scin_transfer.stylize.OVERLAP", 0)
+    monkeypatch.setattr(Statistics, "measure", lambda _, name, x, statistic: statistic(tokens(x)))
+    control = run(picture, CHURCH, stroke_size=stroke_size) - whole
+    assert seam(error) < seam(control)
+    assert blotch(error) < blotch(control)
+    assert drift(error) < max(drift(control) / 2, 1 / 255)
+
+
+def seam(error):
+    rows = error.mean((0, 1, 3))  # the horizon, at 192, is a step of its own
+    return max(x.diff().abs().max() for x in (error.mean((0, 1, 2)), rows[:176], rows[208:]))
+
+
+def drift(error):
+    return error[0, :, :96].unflatten(2, (5, -1)).mean((1, 3)).std(1).max()
+
+
+def blotch(error):
+    return torch.nn.functional.avg_pool2d(error, 64).abs().max()
 
 
 def stripe_period(picture):
@@ -106,9 +121,7 @@ def test_stripes_follow_the_scale_and_the_picture_and_not_the_pixel_count(run, s
     def period(side, scale):
         style, picture = Reference(STRIPES, scale=scale), photo(side, side, "cat")
         result = run(picture, style, stroke_size=512 / sides[0])
-        return stripe_period(
-            resize(result, (sides[0], sides[0]))
-        )  # else finer strokes make it 0.71
+        return stripe_period(resize(result, (sides[0], sides[0])))  # without the finer strokes
 
     fine, usual, coarse = (period(sides[0], scale) for scale in (0.5, 1, 2))
     assert fine * 1.1 < usual < coarse / 1.3

@@ -88,21 +88,26 @@ def test_two_processes_train_one_model_and_resume_exactly():
     assert not load_scin(Path("whole/weights.safetensors")).config.shortcuts
 
 
-def test_training_lowers_the_losses_of_pairs_that_it_has_not_seen():
+def test_training_lowers_the_losses_of_unseen_pairs_and_a_reversed_gradient_raises_them():
     cheap = dict.fromkeys(("identity", "adversarial", "contrastive", "steadiness"), 0)
     changes = {"steps": 20, "crop": 64, "learning_rate": 1e-3}
-    objective, data, recipe, _ = prepare(
-        ([Path("photos")], [Path("art")]), CPU, changes=changes, weights=cheap
-    )
 
-    @torch.no_grad()
-    def loss():
-        unseen = torch.stack([data[1000 + i] for i in range(3)])
-        return sum(objective.losses(unseen, torch.Generator()).values())
+    def change_of_loss(sign):
+        folders = [Path("photos")], [Path("art")]
+        objective, data, recipe, _ = prepare(folders, CPU, changes=changes, weights=cheap)
+        for parameter in objective.model_parameters():
+            parameter.register_hook(lambda gradient: sign * gradient)
 
-    before = loss()
-    train(objective, data, recipe, Path("run"), Processes(CPU), settings={})
-    assert loss() < 0.98 * before  # it falls to 0.964: the shortcuts begin near the answer
+        @torch.no_grad()
+        def loss():
+            unseen = torch.stack([data[1000 + i] for i in range(3)])
+            return sum(objective.losses(unseen, torch.Generator()).values())
+
+        before = loss()
+        train(objective, data, recipe, Path(f"run {sign}"), Processes(CPU), settings={})
+        return loss() - before
+
+    assert change_of_loss(1) < 0 < change_of_loss(-1)
 
 
 def test_fine_tuning_starts_from_the_weights_and_keeps_their_history(scin):
