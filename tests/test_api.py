@@ -34,6 +34,7 @@ def test_importing_loads_neither_comfyui_nor_torch():
     assert all(getattr(gs, name) is getattr(api, name) for name in gs.__all__)
 
 
+@pytest.mark.models
 def test_from_painting_gives_the_commands_picture():
     settings = {"strength": 0.6, "effort": 0.1, "controls": gs.Controls(stroke_size=4)}
     paint = gs.from_painting("painting.jpg", refine=True, **settings)
@@ -41,6 +42,7 @@ def test_from_painting_gives_the_commands_picture():
     assert is_the_commands(paint, "image", "photo.jpg", "painting.jpg", *options)
 
 
+@pytest.mark.models
 def test_from_text_gives_the_commands_picture():
     terms = gs.Terms(source_prompt="a snapshot", palette=0.5, per_step=2, concentration=0.2)
     style = gs.Reference(gs.read_picture("painting.jpg"), scale=2)
@@ -62,6 +64,7 @@ def test_an_adm_brings_the_papers_settings_and_fast_takes_fewer_steps_and_window
     assert settings(fast=True) == (Windows(5, 3, surface=Surface()), "medium", 13)
 
 
+@pytest.mark.models
 def test_pipelines_share_their_models():
     first, second = (gs.from_painting(Path("painting.jpg"), strength=s) for s in (0.5, 1))
     assert first.models == second.models

@@ -57,6 +57,7 @@ def test_training_goes_on_while_its_log_is_open(tmp_path, monkeypatch, caplog):
 
 
 @pytest.mark.parametrize("program", ["command", "script"])
+@pytest.mark.models
 def test_a_name_outside_the_code_page_is_printed(tmp_path, monkeypatch, program):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))

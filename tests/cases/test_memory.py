@@ -10,7 +10,10 @@ from support import ROOT
 from support.clips import encode
 from support.pictures import photo
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak in KiB")
+pytestmark = [
+    pytest.mark.models,
+    pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak in KiB"),
+]
 PRELUDE = """
 import resource, sys, time
 sys.path.insert(0, sys.argv[1])

@@ -73,6 +73,7 @@ def test_likeness_is_an_amount_and_its_mask_acts_where_it_is_white(run, method):
 
 
 @pytest.mark.parametrize("mode", ["anchored", "paper"])
+@pytest.mark.models
 def test_likeness_scales_both_samplers_step(prior, mode, monkeypatch):
     monkeypatch.setattr(prior, "default_mode", mode)
 

@@ -23,6 +23,7 @@ def folder(tmp_path, monkeypatch):
     write_picture(photo(60, 40), Path("in/b.jpg"))
 
 
+@pytest.mark.models
 def test_the_installed_command_restyles_a_file():
     command = [
         Path(sys.executable).with_name("geodesic-style"),
@@ -37,6 +38,7 @@ def test_the_installed_command_restyles_a_file():
     assert difference(result[:, 0], result[:, 2]) < 0.02 < result.std()
 
 
+@pytest.mark.models
 def test_a_folder_run_survives_a_bad_file_and_reports_it(capsys):
     Path("in/a broken.png").write_text("not a picture")
     assert main(["text", "in", "Mosaic", "-o", "out", "--strength", "0"]) == 1
@@ -45,6 +47,7 @@ def test_a_folder_run_survives_a_bad_file_and_reports_it(capsys):
     assert torch.equal(read_picture(Path("out/a.png")), read_picture(Path("in/a.png")))
 
 
+@pytest.mark.models
 def test_inputs_that_share_a_name_get_results_of_their_own():
     for name in ("in/a.jpg", "in/a.jpg.png"):
         write_picture(photo(), Path(name))
@@ -68,6 +71,7 @@ def test_inputs_that_share_a_name_get_results_of_their_own():
         (["in/a.png", "Mosaic", "-o", "out.png", "--prior", "none.pt"], "none.pt"),
     ],
 )
+@pytest.mark.models
 def test_a_refusal_names_its_cause_and_touches_no_file(arguments, cause, capsys):
     def files():
         return {path: path.read_bytes() for path in Path().rglob("*.*")}
@@ -105,6 +109,7 @@ def test_train_prior_writes_weights_that_load(capsys):
     assert read_checkpoint(weights, "prior").training["steps_done"] == 2
 
 
+@pytest.mark.models
 def test_train_palette_writes_a_map(capsys):
     assert main(["train", "palette", "in", "-o", "run", "--samples", "4"]) == 0
     checkpoint = read_checkpoint(Path(capsys.readouterr().out.strip()), "palette")

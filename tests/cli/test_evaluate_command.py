@@ -33,6 +33,7 @@ def test_a_table_and_a_sheet_compare_folders_and_names_stay_text(capsys):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.models
 def test_prompts_are_read_as_an_editor_on_windows_saves_them(encoding, capsys):
     Path("prompts.txt").write_bytes("a cat\r\n\r\n".encode(encoding))
     for prompt in ("--prompts=prompts.txt", "--prompt=a cat"):
@@ -65,6 +66,7 @@ def test_a_bad_result_costs_only_its_row(capsys):
     assert len(Path("out/scores.csv").read_text().splitlines()) == 1 + 2
 
 
+@pytest.mark.models
 def test_an_ablation_resumes_only_as_it_began(monkeypatch, capsys):
     def unchanged(picture, *_):
         return ((name, picture, 1) for name in VARIANTS)

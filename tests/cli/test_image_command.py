@@ -13,6 +13,7 @@ from support.pictures import difference, flat, flicker, left_half, noise, pan, p
 from geodesic_style.cli import main
 from geodesic_style.imaging.files import read_picture, write_picture
 
+pytestmark = pytest.mark.models
 QUICK = ["--stroke-size", "4"]
 
 

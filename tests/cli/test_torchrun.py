@@ -50,6 +50,7 @@ def both_ways(command, source, *options, module="geodesic_style.cli"):
 
 
 @pytest.mark.parametrize("command", [IMAGE, pytest.param(TEXT, marks=pytest.mark.full)])
+@pytest.mark.models
 def test_a_folder_is_shared_by_file(command):
     for name in ("astronaut", "cat", "rocket"):
         write_picture(photo(64, 64, name), f"in/{name}.png")
@@ -63,6 +64,7 @@ def test_a_folder_is_shared_by_file(command):
     assert "1 of 4 failed:\n  torn.png" in err[0]
 
 
+@pytest.mark.models
 def test_a_clip_is_shared_by_shot():
     shots = [pan(photo(64, 73, name), 4) for name in ("astronaut", "coffee")]
     encode(Path("clip.mp4"), torch.cat(shots))

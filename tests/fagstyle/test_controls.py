@@ -50,6 +50,7 @@ def test_two_prompts_in_two_regions_in_either_order(run, words):
     assert colour[..., :32].mean() < 0.3 * colour[..., 32:].mean()
 
 
+@pytest.mark.models
 def test_the_controls_reach_the_sampler(run):
     result = run(REDDER, mask=LEFT)
     assert torch.equal(result[..., 32:], PHOTO[..., 32:])

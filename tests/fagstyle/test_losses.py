@@ -155,6 +155,7 @@ def test_self_correlation_is_bounded_at_any_size(size):
         (lambda x: (x - x.detach()).sum().sqrt(), "^the gradient of the faulty term"),
     ],
 )
+@pytest.mark.models
 def test_a_value_that_is_not_finite_names_its_term(prior, formula, message):
     guidance = Guidance((SelfCorrelationLoss(), Formula("faulty", formula)))
     with pytest.raises(NonFiniteError, match=message):

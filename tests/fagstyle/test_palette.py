@@ -5,6 +5,7 @@ from geodesic_style.backbones.clip import MODELS, load_clip
 from geodesic_style.fagstyle.prompt_grade import grade_for
 from geodesic_style.imaging.colour.spaces import split
 
+pytestmark = pytest.mark.models
 WARM = photo(name="coffee")
 
 

@@ -48,6 +48,7 @@ def run(cifar, guidance, strength):
         return list(paper.sample(cifar, SOURCE, objective, RISING, strength, random))[-1]
 
 
+@pytest.mark.models
 def test_inversion_and_unguided_sampling_match_diffusers(cifar):
     inverse = DDIMInverseScheduler(clip_sample=False)
     inverse.set_timesteps(9)  # a stride of 111
@@ -66,6 +67,7 @@ def test_inversion_and_unguided_sampling_match_diffusers(cifar):
     assert difference(x, SOURCE) < 0.3
 
 
+@pytest.mark.models
 def test_guidance_descends(cifar):
     plain, guided = (run(cifar, REDDER, strength) for strength in (0, 100))
     assert (guided - plain)[:, 0].mean() > 0.02 > -0.02 > (guided - plain)[:, 2].mean()

@@ -65,6 +65,7 @@ def test_strength_0_is_the_input_and_more_goes_steadily_further(styled, prior):
     assert all(further > 1.2 * nearer for nearer, further in pairwise(distances))
 
 
+@pytest.mark.models
 def test_no_gradient_means_no_change(prior):
     picture, flat = photo(64, 80), Guidance((Formula("flat", lambda x: 0 * x.sum()),))
     assert (run(picture, flat, prior, steps=5) - picture).abs().max() < 1e-5
@@ -98,6 +99,7 @@ def test_a_flat_picture_gets_a_finite_texture(styled, prior, level):
     assert abs(result.mean() - level) < 0.2
 
 
+@pytest.mark.models
 def test_grey_half_precision_and_alpha(prior):
     grey = photo()[:, :1].half()
     expected = run(grey.float().expand(-1, 3, -1, -1), REDDER, prior)
@@ -107,6 +109,7 @@ def test_grey_half_precision_and_alpha(prior):
     torch.testing.assert_close(result, torch.cat([expected, alpha], 1))
 
 
+@pytest.mark.models
 def test_a_large_picture_goes_from_coarse_to_fine(prior, monkeypatch):
     monkeypatch.setattr(prior, "working_sizes", (64, 128))
     sides = []
@@ -116,6 +119,7 @@ def test_a_large_picture_goes_from_coarse_to_fine(prior, monkeypatch):
     assert (result - picture)[:, 0].mean() > 0.02
 
 
+@pytest.mark.models
 def test_models_loaded_and_moved_in_inference_mode_still_give_gradients():
     with torch.inference_mode():
         prior, vgg, picture = load_prior(), load_vgg(), photo()
@@ -136,6 +140,7 @@ def test_an_adm_prior_takes_the_papers_sampler(styled, tmp_path):
     assert len(result.histories[0]["surface direction"]) == 2
 
 
+@pytest.mark.models
 def test_raising_in_the_callback_cancels_at_that_step(prior):
     def cancel(done, total, preview):
         assert (total, preview.shape) == (9, (1, 3, 64, 64))
@@ -157,6 +162,7 @@ def test_raising_in_the_callback_cancels_at_that_step(prior):
         (torch.zeros(1, 3, 1, 1).expand(1, 3, 12500, 12500), "150 megapixel"),
     ],
 )
+@pytest.mark.models
 def test_unfit_pictures_are_refused(prior, picture, cause):
     with pytest.raises(InputError, match=cause):
         run(picture, REDDER, prior)

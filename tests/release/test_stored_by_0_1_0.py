@@ -19,6 +19,8 @@ from geodesic_style.imaging.references import Reference, limit_chroma
 from geodesic_style.scin_transfer.network.normalisation import Statistics
 from geodesic_style.scin_transfer.weights import as_checkpoint, load_scin
 
+pytestmark = pytest.mark.models
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from geodesic_style.training.critics import Critics
 from geodesic_style.training.loop import train
 from geodesic_style.training.scin_plans import PLANS, prepare
 
+pytestmark = pytest.mark.models
 CPU = torch.device("cpu")
 FOLDERS = ["train", "scin", "--content", "photos", "--style", "art"]
 CHEAP = [
