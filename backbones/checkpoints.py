@@ -27,7 +27,7 @@ class Checkpoint:
 
     @property
     def halves(self) -> dict[str, Tensor]:
-        """The tensors as they are saved. That halves the file, and costs nothing visible."""
+        """Convert the tensors to float16, which halves the file and costs nothing visible."""
         return {key: t.detach().cpu().half().contiguous() for key, t in self.tensors.items()}
 
     def save(self, path: Path) -> None:
@@ -44,7 +44,7 @@ class Checkpoint:
 
 
 def read_checkpoint(path: Path, kind: str) -> Checkpoint | None:
-    """The checkpoint in `path`, or None if the file is not one of the pack's of that `kind`."""
+    """Read `path`, or return None if it is not one of the pack's files of that `kind`."""
     if path.suffix.lower() != ".safetensors":
         return None
     with safetensors.safe_open(path, "pt") as file:

@@ -15,7 +15,7 @@ class Span(NamedTuple):
 
 
 def spans_of(text: str) -> list[Span]:
-    """A number holds whatever brackets are around it. A bracket without its pair is text."""
+    """Split `text` by weight. A number overrides outer brackets; an unpaired bracket is text."""
     words = _MARKS.split(text)  # marks are at the odd places
     weights = [1.0] * len(words)
     opened: list[int] = []
@@ -38,12 +38,12 @@ def spans_of(text: str) -> list[Span]:
 
 
 def plain(spans: Iterable[Span]) -> str:
-    """The words that count."""
+    """Join the words whose weight is not 0."""
     return "".join(span.words if span.weight else " " for span in spans)
 
 
 def blend_of(text: str) -> list[Span]:
-    """Plain texts whose embeddings, times their weights, add up to that of `text`.
+    """Find plain texts whose embeddings, times their weights, add up to that of `text`.
 
     CLIP gives one vector for a whole text. What some words add is the difference between the text
     with and without them, and their weight scales that.

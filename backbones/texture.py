@@ -23,13 +23,13 @@ def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -
 def style_texture(
     vgg: Vgg, style: Style, index: int, side: float, sharp: bool, levels: int
 ) -> Texture:
-    """Of the references' samples together."""
+    """Measure the texture of each reference, and blend them by weight."""
     textures = [texture_of(vgg, *each.sample(index, side, sharp), levels) for each in style]
     return blend_textures(textures, [each.weight for each in style])
 
 
 def blend_textures(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
-    """The texture of a picture made of the given ones, in the proportions of `weights`."""
+    """Pool the moments, as of one picture made of the textures in the shares of `weights`."""
     levels = []
     for parts in zip(*textures, strict=True):
         means = torch.stack([part.mean for part in parts])
@@ -42,7 +42,7 @@ def blend_textures(textures: Sequence[Texture], weights: Sequence[float]) -> Tex
 
 
 def texture_loss(result: Texture, style: Texture) -> Tensor:
-    """Each statistic against its target's size. A stroke is features that occur together."""
+    """Average the relative L1 errors of the means and covariances over the levels."""
     terms = [
         _relative(ours.mean, theirs.mean) + _relative(ours.covariance, theirs.covariance)
         for ours, theirs in zip(result, style, strict=True)

@@ -33,7 +33,7 @@ class Objective:
 
     @torch.enable_grad()
     def gradient(self, picture: Tensor, source: View | None) -> Tensor:
-        """The gradient of L_total (Eq. 6), the weighted sum, at `picture` [1, 3, H, W] in -1..1."""
+        """Differentiate L_total (Eq. 6), the weighted sum, at `picture` [1, 3, H, W] in -1..1."""
         picture = picture.detach().requires_grad_()
         result = self.view(picture)
         terms = {
@@ -66,5 +66,5 @@ def require_finite(tensor: Tensor, what: str) -> None:
 
 
 def unit(x: Tensor) -> Tensor:
-    """`x` at a root mean square of 1. Zero stays zero."""
+    """Scale `x` to a root mean square of 1. Zero stays zero."""
     return x / x.square().mean().sqrt().clamp_min(1e-15)

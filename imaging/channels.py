@@ -8,10 +8,7 @@ from torch import Tensor
 from ..runtime.errors import InputError
 from .sizes import check_pixel_limit, resize, scale_size, size_of
 
-MIN_VALUE, MAX_VALUE = (
-    -0.5,
-    2.0,
-)  # resizing overshoots 0..1, but values beyond these are on another scale
+MIN_VALUE, MAX_VALUE = -0.5, 2.0  # resizing overshoots 0..1, but more means another scale
 
 
 def check_pictures(pictures: Tensor) -> None:
@@ -30,7 +27,7 @@ def check_pictures(pictures: Tensor) -> None:
 
 
 def to_rgb(pictures: Tensor) -> Tensor:
-    """A float32 RGB copy in 0..1. Colours hidden under full transparency are replaced."""
+    """Make a float32 RGB copy in 0..1. Colours hidden under full transparency are replaced."""
     rgb = pictures[:, :3].float().expand(-1, 3, -1, -1).clamp(0, 1)
     return _push_pull_fill(rgb, (pictures[:, 3:] > 0).float()) if pictures.shape[1] == 4 else rgb
 

@@ -1,4 +1,4 @@
-"""Smoothing."""
+"""Blurs, edge-aware filters and noise."""
 
 import math
 
@@ -6,28 +6,36 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..runtime.devices import to_device
-from .sizes import STROKE_SIDE, Size, mean_side, resize, scale_size, size_of, with_mean_side
+from ..runtime.devices import contiguous_if_mps, to_device
+from .sizes import (
+    STROKE_SIDE,
+    Size,
+    mean_side,
+    pad_replicate,
+    resize,
+    scale_size,
+    size_of,
+    upsample,
+    with_mean_side,
+)
 
-WIDE = 4.5
+WIDE = 4.5  # px: a wider blur is computed at a quarter of the size
 STROKE, AREA = 2.0, 8.0  # px: the blur that removes strokes, and that over which they are measured
 MAX_GAIN = 1.45  # two unrelated pictures need √2
-UPSAMPLE_SIDE = 160  # washes are worked out at no more than this mean side
+UPSAMPLE_SIDE = 160  # joint bilateral upsampling works at no more than this mean side
 
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
-    """A separable Gaussian blur of [B, C, H, W], for pictures of any size."""
-    if sigma > WIDE:  # nearly the same, in a fraction of the time
-        small = F.avg_pool2d(F.pad(picture, (0, 3, 0, 3), mode="replicate"), 4)
-        wide = F.interpolate(
-            blur(small, (sigma**2 - 4) ** 0.5 / 4), scale_factor=4, mode="bilinear"
-        )
+    """Blur [B, C, H, W] of any size with a separable Gaussian."""
+    if sigma > WIDE:
+        small = F.avg_pool2d(pad_replicate(picture, (0, 3, 0, 3)), 4)
+        wide = upsample(blur(small, (sigma**2 - 4) ** 0.5 / 4), scale_size(size_of(small), 4))
         return wide[..., : picture.shape[2], : picture.shape[3]]
     radius, channels = math.ceil(3 * sigma), picture.shape[1]
     taps = to_device((-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0), picture)
-    padded = F.pad(picture, [radius] * 4, mode="replicate")
-    rows = F.conv2d(padded, taps.expand(channels, 1, 1, -1), groups=channels)
-    return F.conv2d(rows, taps[:, None].expand(channels, 1, -1, 1), groups=channels)
+    padded = contiguous_if_mps(pad_replicate(picture, [radius] * 4))
+    rows = F.conv2d(padded, taps := taps.expand(channels, 1, 1, -1), groups=channels)
+    return contiguous_if_mps(F.conv2d(rows, taps.mT, groups=channels))
 
 
 def guided_blur(picture: Tensor, guide: Tensor, sigma: float, least_edge: float) -> Tensor:
@@ -41,16 +49,16 @@ def guided_blur(picture: Tensor, guide: Tensor, sigma: float, least_edge: float)
 def denoise(picture: Tensor, level: float) -> Tensor:
     """Smooth [B, C, H, W] where it varies by no more than noise of `level` would (Lee 1980)."""
     small = F.avg_pool2d(picture, 2, ceil_mode=True)
-    smooth = F.interpolate(blur(small, 0.7), scale_factor=2, mode="bilinear")
+    smooth = upsample(blur(small, 0.7), scale_size(size_of(small), 2))
     detail = picture - smooth[..., : picture.shape[2], : picture.shape[3]]
     variance = blur(detail.square().mean(1, keepdim=True), 1.5)
     return picture - detail * (level**2 / variance.clamp_min(level**2))
 
 
 def cross_fade(first: Tensor, second: Tensor, share: Tensor, renew: bool = False) -> Tensor:
-    """`share` of `second`, with the contrast that the strokes of both have.
+    """Blend in `share` of `second`, and restore the local contrast that averaging loses.
 
-    If `renew`, with that of `first`, so that paint which is handed on does not wear away.
+    If `renew`, restore that of `first`, so that strokes carried through a clip do not fade.
     """
     unit = max(1, mean_side(size_of(first)) / STROKE_SIDE)
     ours, theirs = (x - blur(x, STROKE * unit) for x in (first, second))
@@ -86,7 +94,7 @@ def joint_bilateral_upsample(
 
 
 def _places(cells: Size, size: Size, like: Tensor) -> Tensor:
-    """The centres [1, 2, *cells] of a grid over a picture of `size`, in its mean sides."""
+    """Return the centres [1, 2, *cells] of a grid over a picture of `size`, in its mean sides."""
     axes = [
         ((torch.arange(count, device=like.device) + 0.5) / count - 0.5) * length / mean_side(size)
         for count, length in zip(cells, size, strict=True)
@@ -95,6 +103,6 @@ def _places(cells: Size, size: Size, like: Tensor) -> Tensor:
 
 
 def value_noise(like: Tensor, width: float, random: torch.Generator) -> Tensor:
-    """Noise [1, 1, H, W] of about unit deviation, in patches of `width` pixels."""
+    """Draw noise [1, 1, H, W] of about unit deviation, in patches of `width` pixels."""
     noise = torch.randn(1, 1, *scale_size(size_of(like), 1 / width), generator=random)
     return resize(to_device(noise, like), size_of(like))

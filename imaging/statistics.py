@@ -7,6 +7,7 @@ from einops import rearrange
 from torch import Tensor
 
 from ..runtime.devices import to_device
+from ..runtime.gradients import select_rows
 from .sizes import resize, size_of
 
 
@@ -16,22 +17,20 @@ def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
     if visible is None:
         return rows
     share = resize(visible.cpu(), size_of(features), "bilinear").flatten()
-    (kept,) = (share >= (1 - _scattered(len(share))) * share.max()).nonzero(as_tuple=True)
+    (kept,) = (share >= (1 - _golden_sequence(len(share))) * share.max()).nonzero(as_tuple=True)
     return rows.index_select(1, to_device(kept, rows))
 
 
 def spread_sample(rows: Tensor, most: int, phase: float = 0) -> Tensor:
-    """At most `most` of [B, N, C], from all over. Another `phase` picks others."""
+    """Pick at most `most` evenly spread rows of [B, N, C]. Another `phase` picks others."""
     count = rows.shape[1]
-    return (
-        rows
-        if count <= most
-        else rows[:, to_device(((_scattered(most) + phase) % 1 * count).long(), rows)]
-    )
+    if count <= most:
+        return rows
+    return select_rows(rows, to_device(((_golden_sequence(most) + phase) % 1 * count).long(), rows))
 
 
-def _scattered(count: int) -> Tensor:
-    """Evenly in [0, 1). Steps of the golden ratio cannot fall in line with a pattern."""
+def _golden_sequence(count: int) -> Tensor:
+    """Fill [0, 1) evenly, in steps of the golden ratio, which cannot align with a pattern."""
     return torch.arange(count, dtype=torch.float64) * 0.6180339887498949 % 1
 
 
@@ -54,7 +53,7 @@ class Moments:
 
     @staticmethod
     def of(rows: Tensor) -> "Moments":
-        """Of [B, N, C]. The product is taken in the precision of `rows`, and kept in float32."""
+        """Measure [B, N, C]. The product is taken in the precision of `rows`, then made float32."""
         mean = rows.mean(1, dtype=torch.float32)
         centred = rows - mean[:, None].to(rows.dtype)
         with torch.autocast(rows.device.type, enabled=False):

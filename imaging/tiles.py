@@ -18,7 +18,7 @@ MAX_TILES = 8
 
 
 def to_model_device(picture: Tensor, models: Sequence[nn.Module], tile: int) -> Tensor:
-    """`picture` beside `models`, wherever a host has moved them.
+    """Move `picture` to the device of `models`, wherever a host has moved them.
 
     One of more than `MAX_TILES` stays in main memory, and only its tiles visit the device. So does
     any picture for Apple's GPUs, which share that memory and cannot resample.
@@ -30,7 +30,7 @@ def to_model_device(picture: Tensor, models: Sequence[nn.Module], tile: int) -> 
 
 
 def spans(length: int, tile: int, overlap: int) -> list[slice]:
-    """The fewest equal spans of at most `tile` that cover `length` and overlap by `overlap`."""
+    """Cover `length` with the fewest equal spans of at most `tile` that share `overlap`."""
     count = max(1, math.ceil((length - overlap) / (tile - overlap)))
     side = math.ceil((length + (count - 1) * overlap) / count)
     starts = (i * (length - side) // max(1, count - 1) for i in range(count))
@@ -38,17 +38,17 @@ def spans(length: int, tile: int, overlap: int) -> list[slice]:
 
 
 def boxes(size: Size, tile: int, overlap: int, grid: int = 1) -> list[Box]:
-    """Tiles on `grid` that cover `size`, rounded up to it. One, if that has no more pixels."""
+    """Cover `size` with tiles aligned to `grid`, or with one if it is within a tile's area."""
     height, width = (math.ceil(length / grid) for length in size)
     side = max(height, width) if height * width * grid**2 <= tile**2 else tile // grid
     rows, columns = (
         [slice(0, length)] if length <= side else spans(length, side, overlap // grid)
         for length in (height, width)
     )
-    return [(..., _times(y, grid), _times(x, grid)) for y in rows for x in columns]
+    return [(..., _scale_span(y, grid), _scale_span(x, grid)) for y in rows for x in columns]
 
 
-def _times(span: slice, factor: int) -> slice:
+def _scale_span(span: slice, factor: int) -> slice:
     return slice(span.start * factor, span.stop * factor)
 
 
@@ -67,7 +67,7 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
 
 
 def tile_groups(size: Size, tile: int) -> list[list[Box]]:
-    """Groups of up to `MAX_TILES`, each from all over the picture and so with its statistics."""
+    """Deal the tiles into groups of up to `MAX_TILES`, each a sample of the whole picture."""
     if math.prod(size) <= MAX_TILES * tile**2:
         return [[(..., slice(0, size[0]), slice(0, size[1]))]]
     tiles = boxes(size, tile, tile // 16)
@@ -80,7 +80,7 @@ def stack_tiles(picture: Tensor, tiles: Sequence[Box]) -> Tensor:
 
 
 def in_strips(work: Callable[[Tensor], Tensor], picture: Tensor, reach: int = 0) -> Tensor:
-    """`work` looks up to `reach` pixels far. Its working copies are then a megapixel each."""
+    """Apply `work`, which looks up to `reach` pixels far, to strips of a megapixel each."""
     rows, parts = max(1, 2**20 // picture.shape[3]), []
     for top in range(0, picture.shape[2], rows):
         above = min(top, reach)
@@ -90,13 +90,13 @@ def in_strips(work: Callable[[Tensor], Tensor], picture: Tensor, reach: int = 0)
 
 
 def in_tiles(network: Callable[[Tensor], Tensor], x: Tensor, tile: int, overlap: int) -> Tensor:
-    """An enlarging `network(x)`, from tiles. The backward pass runs each tile again in turn."""
+    """Run an enlarging `network` tile by tile, with gradient checkpointing."""
     tiles = boxes(size_of(x), tile, overlap)
     if len(tiles) == 1:
         return network(x)
     parts = [checkpoint(network, x[box], use_reentrant=False) for box in tiles]
     scale = parts[0].shape[-1] // tiles[0][2].stop
-    return stitch([(..., _times(y, scale), _times(x, scale)) for _, y, x in tiles], parts)
+    return stitch([(..., _scale_span(y, scale), _scale_span(x, scale)) for _, y, x in tiles], parts)
 
 
 class Sample(NamedTuple):
@@ -105,7 +105,7 @@ class Sample(NamedTuple):
 
 
 def sample_patches(picture: Tensor, visible: Tensor | None, side: int = 1024) -> Sample:
-    """The picture, or if it is larger than a square of `side`, pieces from all over it."""
+    """Return the picture, or a mosaic of its patches if it is larger than a square of `side`."""
     height, width = size_of(picture)
     if height * width <= side**2:
         return Sample(picture, visible)
@@ -118,7 +118,7 @@ def sample_patches(picture: Tensor, visible: Tensor | None, side: int = 1024) ->
 
 
 def _pieces(length: int, piece: int, count: int) -> Tensor:
-    """The indices of `count` evenly spread runs."""
+    """Return the indices of `count` evenly spread runs."""
     starts = ((torch.arange(count) + 0.5) * length / count - piece / 2).clamp(0, length - piece)
     return (starts.long()[:, None] + torch.arange(piece)).flatten()
 

@@ -12,7 +12,7 @@ AMD_WITHOUT_BFLOAT16 = ("gfx8", "gfx900", "gfx906", "gfx10")  # RDNA2 and older
 
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named device, or else the best at hand: CUDA, MPS, CPU. Under `torchrun`, its own GPU."""
+    """Return the named device, or the best of CUDA, MPS and CPU; under `torchrun`, its own GPU."""
     if name is None and not torch.cuda.is_available():
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     if name in (None, "cuda") and torch.cuda.is_available() and "LOCAL_RANK" in os.environ:
@@ -31,13 +31,13 @@ def choose_device(name: str | None = None) -> torch.device:
 
 
 def to_device(values: Tensor | Sequence[float], like: Tensor) -> Tensor:
-    """`values` from the CPU, on the device of `like`; floats also get its precision.
+    """Upload `values` to the device of `like`. Floats also get its precision.
 
     A plain `.to` would wait until CUDA had finished all that is queued.
     """
     values = values if isinstance(values, Tensor) else torch.tensor(values, dtype=like.dtype)
     dtype = like.dtype if values.is_floating_point() else None
-    return values.to(like.device, dtype, non_blocking=like.device.type != "mps")
+    return values.to(like.device, dtype, non_blocking=like.is_cuda)
 
 
 def has_bfloat16(gpu: torch.device) -> bool:
@@ -62,8 +62,20 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
+def conv_layout(x: Tensor) -> Tensor:
+    """Store [B, C, H, W] channels last, which convolves fastest, except on Apple's GPUs."""
+    return contiguous_if_mps(x) if x.is_mps else x.contiguous(memory_format=torch.channels_last)
+
+
+def contiguous_if_mps(x: Tensor) -> Tensor:
+    """MPS misreads channels-last slices, and its convolutions fail or crawl on such gradients."""
+    if x.is_mps and (x := x.contiguous()).requires_grad:
+        x.register_hook(Tensor.contiguous)
+    return x
+
+
 def on_cpu_if_mps(operator: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    """`operator(*tensors)`, by way of the CPU if they are on such a GPU."""
+    """Apply an `operator` that Apple's GPUs lack, on the CPU if `tensors` are on one."""
     if not tensors[0].is_mps:
         return operator(*tensors)
     return operator(*(tensor.cpu() for tensor in tensors)).to(tensors[0].device)

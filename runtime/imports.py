@@ -4,6 +4,8 @@ import sys
 from importlib import import_module
 from typing import Any
 
+import torch
+
 from .errors import StyleError
 
 
@@ -15,7 +17,8 @@ class LazyModule:
         if name.startswith("_") and name != "__version__":  # `inspect` and `copy` probe for these
             raise AttributeError(name)
         try:
-            module = import_module(self._module)
+            with torch.device("cpu"):  # the first use may be to build a model on the meta device
+                module = import_module(self._module)
         except Exception as error:  # a missing DLL is an OSError, and a version clash may be any
             python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
             raise StyleError(

@@ -1,6 +1,7 @@
 """Measuring memory, and carrying on when a GPU runs out of it."""
 
 import logging
+import math
 import sys
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,9 +19,22 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or said
 
 
-def with_tile_that_fits(work: Callable[[int], T]) -> T:
-    """Call `work` with the largest of `TILES` for which the memory suffices."""
+def free_memory(device: torch.device) -> float:
+    """Count the bytes that a GPU can still give without spilling into main memory or swapping."""
+    if device.type == "cuda":
+        cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + cached
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    return math.inf
+
+
+def with_tile_that_fits(work: Callable[[int], T], most_pixels: float = math.inf) -> T:
+    """Call `work` with the largest of `TILES` within `most_pixels` that does not run out."""
     for tile in TILES[:-1]:
+        if tile**2 > most_pixels:
+            log.warning("Too little free memory for tiles of %d px: trying smaller ones", tile)
+            continue
         try:
             return work(tile)
         except RuntimeError as error:
@@ -32,7 +46,7 @@ def with_tile_that_fits(work: Callable[[int], T]) -> T:
 
 
 def peak_memory(device: torch.device) -> int | None:
-    """The most bytes that this process has held on CUDA, or else in main memory if known."""
+    """Return the most bytes that this process has held on CUDA, or else in main memory."""
     if device.type == "cuda":
         return torch.cuda.max_memory_allocated(device)
     if sys.platform == "win32":

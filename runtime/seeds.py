@@ -10,24 +10,24 @@ MAX_SEED = 2**64 - 1
 
 
 def derive_seed(seed: int, *names: object) -> int:
-    """A 63-bit seed for one named source of randomness."""
+    """Hash out a 63-bit seed for one named source of randomness."""
     digest = hashlib.blake2b(repr((seed, *names)).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little") >> 1
 
 
 def stream(seed: int, *names: object) -> torch.Generator:
-    """A CPU generator. Draws are moved to the device afterwards, so every device sees the same."""
+    """Seed a CPU generator. Draws are uploaded afterwards, so every device sees the same."""
     return torch.Generator().manual_seed(derive_seed(seed, *names))
 
 
 def branch(random: torch.Generator, name: str) -> torch.Generator:
-    """A stream of its own, which no draw from `random` or from its other branches disturbs."""
+    """Derive a stream that no draw from `random` or from its other branches disturbs."""
     return stream(random.initial_seed(), name)
 
 
 @contextmanager
 def borrowed_global_stream(seed: int, *names: object) -> Iterator[None]:
-    """For code that only draws from the global CPU generator, such as layer initialisers."""
+    """Seed the global CPU generator for a while, for code such as layer initialisers."""
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(derive_seed(seed, *names))
         yield

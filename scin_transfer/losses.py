@@ -18,7 +18,7 @@ QUIET_CHANNEL = 0.3  # a VGG channel that varies less than this says little abou
 
 
 def content_loss(result: Tensor, content: Tensor, weights: Tensor | None = None) -> Tensor:
-    """Eq. 15's L_c at one VGG level, instance-normalised so that it does not oppose the style."""
+    """Compute Eq. 15's L_c at one VGG level, instance-normalised so as not to oppose the style."""
     ours, theirs = (standardise(tokens(x).float(), QUIET_CHANNEL) for x in (result, content))
     if weights is None:
         return F.mse_loss(ours, theirs)
@@ -26,7 +26,7 @@ def content_loss(result: Tensor, content: Tensor, weights: Tensor | None = None)
 
 
 def style_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
-    """Eq. 15's L_s of each pair [B]: means and deviations, summed over the levels."""
+    """Compute Eq. 15's L_s of each pair [B]: means and deviations, summed over the levels."""
     terms = [
         ((ours.mean - theirs.mean).square() + (ours.deviation - theirs.deviation).square()).mean(1)
         for ours, theirs in zip(result, style, strict=True)
@@ -35,13 +35,13 @@ def style_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
 
 
 def energy_loss(result: Sequence[Moments], style: Sequence[Moments]) -> Tensor:
-    """`style_loss` against the style's own strength. It keeps strokes from going faint."""
+    """Divide `style_loss` by the style's own variance. It keeps strokes from going faint."""
     strength = torch.stack([level.deviation.square().mean() for level in style]).sum()
     return (style_loss(result, style).mean() / strength + 1e-4).sqrt()
 
 
 def grain(picture: Tensor, visible: Tensor | None = None) -> Tensor:
-    """Lightness and chroma [B, 6] in the two finest bands, which VGG barely sees."""
+    """Measure lightness and chroma [B, 6] in the two finest bands, which VGG barely sees."""
     planes = torch.cat(split(picture), dim=1)
     soft = blur(planes, 0.7)
     bands = torch.cat([planes - soft, soft - blur(soft, 1.3)], dim=1)
@@ -49,20 +49,20 @@ def grain(picture: Tensor, visible: Tensor | None = None) -> Tensor:
 
 
 def grain_loss(result: Tensor, style: Tensor) -> Tensor:
-    """Between two `grain`s, as ratios."""
+    """Compare two results of `grain` by their log ratios."""
     return F.l1_loss((result + 2e-3).log(), (style + 2e-3).log())
 
 
 def palette(picture: Tensor, visible: Tensor | None = None) -> Tensor:
-    """A sample [B, N, 3] of the colours, with chroma weighed as the eye weighs it."""
+    """Sample colours [B, N, 3], with chroma weighed as the eye weighs it."""
     lightness, chroma = split(picture)
     colours = tokens(torch.cat([lightness, 1.5 * chroma], dim=1), visible)
     return spread_sample(colours.repeat(1, math.ceil(COLOURS / colours.shape[1]), 1), COLOURS)
 
 
 def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tensor:
-    """Between two `palette`s: the sliced Wasserstein distance, which sets their proportions, and
-    that from each colour to the style's nearest, which removes rainbow fringes."""
+    """Compare two palettes by the sliced Wasserstein distance, which sets their proportions, and
+    by that from each colour to the style's nearest, which removes rainbow fringes."""
     axes = to_device(F.normalize(torch.randn(8, 3, generator=random), dim=1), result)
     ours, theirs = ((axes @ colours.mT).sort(dim=2).values for colours in (result, style))
     nearest = torch.cdist(result.detach(), style).argmin(2, keepdim=True)
@@ -70,7 +70,7 @@ def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tenso
 
 
 def drawing_loss(result: Tensor, drawing: Tensor, weights: Tensor) -> Tensor:
-    """The distance in lightness, against the drawing's contrast. Lines count more than tones."""
+    """Compare lightness, relative to the drawing's contrast. Lines count more than tones."""
     error = result.mean(1, keepdim=True) - drawing
     error = blur(error, 0.8) - 0.4 * blur(error, 5)
     return (weights * error.square()).mean() / (drawing.var(correction=0) + 1e-3)

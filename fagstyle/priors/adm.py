@@ -13,6 +13,7 @@ from einops import rearrange
 from torch import Tensor, nn
 
 from ...runtime.devices import to_device
+from ...runtime.gradients import deterministic_attention
 from .. import schedule
 from .base import Estimate, Prior
 
@@ -90,7 +91,8 @@ class Attention(nn.Module):
         # The "legacy" order of the published weights: heads are split before q, k and v.
         qkv = self.qkv(self.norm(x).flatten(2))
         q, k, v = rearrange(qkv, "b (head qkv d) n -> qkv b head n d", qkv=3, d=HEAD_WIDTH)
-        h = rearrange(F.scaled_dot_product_attention(q, k, v), "b head n d -> b (head d) n")
+        with deterministic_attention(x):
+            h = rearrange(F.scaled_dot_product_attention(q, k, v), "b head n d -> b (head d) n")
         return x + self.proj_out(h).view(x.shape)
 
 

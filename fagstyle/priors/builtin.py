@@ -12,7 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ...runtime.devices import mixed_precision
+from ...imaging.sizes import size_of, upsample
+from ...runtime.devices import contiguous_if_mps, conv_layout, mixed_precision
 from .. import schedule
 from .base import Estimate, Prior
 
@@ -70,7 +71,7 @@ class BuiltinPrior(Prior):
         skips, level = self._encode(noisy, sigma)
         h = self.decoder[-1](skips[-1], level)
         for i in reversed(range(len(self.up))):
-            h = F.interpolate(self.up[i](h), scale_factor=2, mode="bilinear")
+            h = upsample(self.up[i](h), size_of(skips[i]))
             h = self.decoder[i](h + skips[i], level)
         residual = F.pixel_shuffle(self.head(h), 2)
         skip = (DATA_DEVIATION**2 / (sigma**2 + DATA_DEVIATION**2)).view(-1, 1, 1, 1)
@@ -79,11 +80,10 @@ class BuiltinPrior(Prior):
     def _encode(self, noisy: Tensor, sigma: Tensor) -> tuple[list[Tensor], Tensor]:
         phases = sigma.log()[:, None] * torch.linspace(0.25, 2, 8, device=sigma.device)
         level = self.embed(torch.cat([phases.sin(), phases.cos()], dim=1))
-        h = noisy * (sigma**2 + DATA_DEVIATION**2).rsqrt().view(-1, 1, 1, 1)
-        h = h.contiguous(memory_format=torch.channels_last)
+        h = conv_layout(noisy * (sigma**2 + DATA_DEVIATION**2).rsqrt().view(-1, 1, 1, 1))
         skips = []
         for down, block in zip(self.down, self.encoder, strict=True):
-            h = block(down(h), level)
+            h = contiguous_if_mps(block(down(h), level))
             skips.append(h)
         return skips, level
 
@@ -99,5 +99,5 @@ class BuiltinPrior(Prior):
 
 
 def output_scale(sigma: Tensor) -> Tensor:
-    """The size of the error that the network has to predict. [B] -> [B, 1, 1, 1]."""
+    """Return EDM's c_out, the size of the error to predict. [B] -> [B, 1, 1, 1]."""
     return (sigma * DATA_DEVIATION * (sigma**2 + DATA_DEVIATION**2).rsqrt()).view(-1, 1, 1, 1)

@@ -5,12 +5,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging.colour.spaces import join, split
 from ...imaging.filters import blur, guided_blur
-from ...imaging.sizes import resize, size_of
+from ...imaging.sizes import pad_replicate, resize, size_of
 from ...runtime.devices import to_device
 from ..objective import Objective, unit
 from ..priors.base import Prior
@@ -21,31 +20,28 @@ FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
 STEP = 0.055
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
-SHAPELESS, SHAPE_BLUR = (
-    0.6,
-    5,
-)  # the share of what is broader than this blur that a plain area is spared
+SHAPELESS, SHAPE_BLUR = 0.6, 5  # a plain area is spared this share of the step, blurred so wide
 CHROMA_GAIN = 0.8
 FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
 StepRule = Callable[[Tensor, Tensor, float], Tensor]
-"""From the gradient, the estimate and the noise level, to a step."""
+"""Computes a step from the gradient, the estimate and the noise level."""
 
 
 def timesteps(steps: int, share: float = 1) -> list[int]:
-    """The last `share` of a schedule of `steps`, falling."""
+    """Return the last `share` of a schedule of `steps`, in falling order."""
     return spaced(steps, LAST_TIMESTEP, FIRST_TIMESTEP)[: max(2, math.ceil(share * steps))][::-1]
 
 
 def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Tensor:
     """Denoise x0 + sigma * noise, moved by `shift` so that the prior's own grid leaves no mark."""
     (top, left), (height, width), room = shift, size_of(noisy), prior.side_multiple
-    padded = F.pad(noisy, (left, room - left, top, room - top), mode="replicate")
+    padded = pad_replicate(noisy, (left, room - left, top, room - top))
     clean = prior.estimate(padded * alpha_bar(timestep) ** 0.5, timestep).clean
     return clean[..., top : top + height, left : left + width]
 
 
 def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
-    """CLIP's raw gradient is confetti: keep its drawing, and let colour vary only slowly."""
+    """Denoise CLIP's gradient: keep its lightness detail, and let colour vary only slowly."""
     lightness, chroma = split(gradient)
     chroma = guided_blur(chroma, split(picture)[0], CHROMA_BLUR, least_edge=0.08)
     smoothed = unit(join(blur(lightness, LIGHTNESS_BLUR), CHROMA_GAIN * colourfulness * chroma))
@@ -54,7 +50,7 @@ def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
 
 
 class MomentumStep:
-    """The `StepRule`: smoothed, with momentum, and scaled by `strength` [1, 1, H, W]."""
+    """A `StepRule` that smooths the gradient, adds momentum and scales by a `strength` map."""
 
     def __init__(
         self, strength: Tensor, steps: int, colourfulness: float, plain: Tensor | None = None
@@ -82,7 +78,7 @@ def sample(
     random: torch.Generator,
     head_start: Tensor | None = None,
 ) -> Iterator[Tensor]:
-    """Yields a picture like `source` for each timestep. `head_start` is a change to begin with."""
+    """Yield a picture like `source` for each timestep. `head_start` is a change to begin with."""
     coarse = resize(source, objective.size)
     reference = objective.view(coarse)
     difference = torch.zeros_like(coarse) if head_start is None else head_start

@@ -20,7 +20,7 @@ class Posterior(NamedTuple):
 
 
 def timesteps(steps: int) -> list[int]:
-    """The cleaner half of the schedule respaced to twice `steps`, rising."""
+    """Return the cleaner half of the schedule respaced to twice `steps`, rising."""
     return spaced(2 * steps)[:steps]
 
 
@@ -54,7 +54,7 @@ def sample(
     strength: Tensor | float,
     random: torch.Generator,
 ) -> Iterator[Tensor]:
-    """Yields the source at each step of its inversion, then each estimate."""
+    """Yield the source at each step of its inversion, then each estimate."""
     x = source
     for timestep, later in pairwise(rising):
         x = inversion_step(prior, x, timestep, later)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from ...imaging.sizes import size_of
 from ...imaging.statistics import tokens
+from ...runtime.devices import contiguous_if_mps
 from .config import HEAD_WIDTH
 from .normalisation import as_map
 
@@ -28,7 +29,8 @@ class Mixer(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Eq. 14."""
-        peaks, edges, broad = self.norm(x.movedim(1, 3)).movedim(3, 1).split(self.shares, dim=1)
+        normalised = self.norm(x.movedim(1, 3)).movedim(3, 1)
+        peaks, edges, broad = map(contiguous_if_mps, normalised.split(self.shares, dim=1))
         parts = self.low_frequencies(broad), *self.high_frequencies(peaks, edges)
         return x + self.fuse(torch.cat(parts, dim=1))
 

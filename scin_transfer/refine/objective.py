@@ -5,13 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
 from ...backbones.texture import Texture, blend_textures, texture_loss
 from ...backbones.vgg import STRIDE, Vgg
-from ...imaging.sizes import Size, resize, size_of
+from ...imaging.sizes import Size, pad_replicate, resize, size_of
 from ...imaging.statistics import Moments, tokens
 from ...imaging.tiles import boxes, stitch
 from ...runtime.devices import to_device
@@ -32,9 +31,7 @@ from .target import MAX_ROWS, PATCH_LEVELS, Target, steered
 ENERGY, GRAIN, RANGE, COLOUR = 1.0, 0.1, 2.0, 2.0
 PATCHES, BACK = 0.6, 0.45
 CONTENT, DRAWING, GROUND = 0.9, 0.55, 2.0  # the last as a multiple of the drawing's
-FLAT_PENALTY = (
-    2.0  # taken from the cosines of a plain area, so that no object of the painting goes there
-)
+FLAT_PENALTY = 2.0  # taken from a plain area's cosines, so that no painted object goes there
 OVERLAP = 32
 
 
@@ -56,7 +53,7 @@ class LossTargets(NamedTuple):
 
 
 class Objective:
-    """The loss's gradient, with the memory of one tile and the statistics of all."""
+    """Computes the loss's gradient, with the memory of one tile and the statistics of all."""
 
     def __init__(self, vgg: Vgg, goal: LossTargets, tile: int, random: torch.Generator) -> None:
         self.vgg, self.goal, self.device = vgg, goal, next(vgg.parameters()).device
@@ -66,7 +63,7 @@ class Objective:
             if photo
             else [None] * 3
         )
-        self.areas, self.weights, self.kinds, self.shunned = map(self._tiled, (goal.area, *maps))
+        self.areas, self.weights, self.kinds, self.penalties = map(self._tiled, (goal.area, *maps))
         self.detail_weight = photo.detail_weight if photo else 1
         self.shares = [1 if part is None else float(part.mean()) + 1e-9 for part in self.areas]
         self.contents = [
@@ -90,10 +87,10 @@ class Objective:
     def _features(self, picture: Tensor, levels: int) -> list[Tensor]:
         height, width = size_of(picture)
         margins = (0, max(0, STRIDE - width), 0, max(0, STRIDE - height))
-        return self.vgg(F.pad(picture, margins, mode="replicate"), levels, replicate_padding=True)
+        return self.vgg(pad_replicate(picture, margins), levels, replicate_padding=True)
 
     def _measure(self, part: Tensor, number: int, phase: float) -> tuple[Texture, Tensor, Tensor]:
-        """A tile's texture and grain, and the terms that are its alone."""
+        """Measure a tile's texture and grain, and sum its local loss terms."""
         part, area, target = part.to(self.device), self.areas[number], self.goal.style
         inside = part.detach().clamp(0, 1)
         own = RANGE * (part - inside).abs().mean()
@@ -104,7 +101,7 @@ class Objective:
             own = own + CONTENT * self.detail_weight**0.5 * content_loss(
                 features[3], theirs, weight
             )
-            steering = self.kinds[number], self.shunned[number]
+            steering = self.kinds[number], self.penalties[number]
             for level, rows in zip(PATCH_LEVELS, target.rows, strict=True):
                 ours = steered(features[level], steering, area, MAX_ROWS, phase)
                 patches = patch_loss(ours, rows, features[level].shape[1], BACK)
@@ -126,10 +123,10 @@ class Objective:
             + GRAIN * grain_loss(shares @ torch.cat(grains), target.grain)
             + shares @ torch.stack(owns)
         )
-        return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._of_colours(picture)
+        return stitch(self.boxes, torch.autograd.grad(loss, parts)) + self._colour_gradient(picture)
 
-    def _of_colours(self, picture: Tensor) -> Tensor | float:
-        """The gradient of the terms that need no VGG, and so no tiles."""
+    def _colour_gradient(self, picture: Tensor) -> Tensor | float:
+        """Differentiate the terms that need no VGG, and so no tiles."""
         goal = self.goal
         if goal.photo is None:
             return 0

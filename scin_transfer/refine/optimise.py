@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging.colour.spaces import join, split
 from ...imaging.colour.transfer import match_histogram
 from ...imaging.filters import blur
-from ...imaging.sizes import mean_side, scale_size, size_of
+from ...imaging.sizes import mean_side, scale_size, size_of, upsample
 from ...pipeline.guides import restore_detail
 from ...runtime.devices import to_device
 from ..postprocess.luminance_target import LuminanceTarget
@@ -19,23 +18,23 @@ from .patches import STRIDE, patch_vote
 
 BANDS = (0.5, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
 BAND_CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured grain
-EVERY = 4  # steps, at an effort of 1. Each mending softens, so more effort brings no more of them
+EVERY = 4  # steps between projections, at an effort of 1. Each softens, so effort adds none
 LIGHTNESS, CHROMA = 0.15, 0.6  # how far each goes to the painting's patches, which are soft
-TONES = 0.7
+TONES = 0.7  # how far a projection goes to the style's histogram
 KEPT = 3  # one over the least hold that a face has
-FEATURES = 0.1  # it adds up over the mendings
+FEATURES = 0.1  # how much of a face's detail each projection restores
 
 
 def optimise_pyramid(
     start: Tensor,
     gradient: Callable[[Tensor], Tensor],
-    mend: Callable[[Tensor, int], Tensor],
+    project: Callable[[Tensor, int], Tensor],
     steps: int,
     rate: float,
 ) -> Iterator[Tensor]:
-    """Adam on a pyramid that is added to `start`. Yields the picture after each step.
+    """Run Adam on a Laplacian pyramid that is added to `start`, and yield each step's picture.
 
-    `mend` may change it then, and is told how many steps are left.
+    `project` may change it then, and is told how many steps are left.
     """
     size = size_of(start)
     bands = [
@@ -47,7 +46,7 @@ def optimise_pyramid(
     def compose() -> Tensor:
         total = torch.zeros_like(bands[-1])
         for band, share, chroma in reversed(list(zip(bands, BANDS, BAND_CHROMA, strict=True))):
-            total = F.interpolate(total, size_of(band), mode="bilinear")
+            total = upsample(total, size_of(band))
             total = total + band * (share * to_device([1, chroma, chroma], band)[:, None, None])
         return start + join(total[:, :1], total[:, 1:])
 
@@ -58,14 +57,16 @@ def optimise_pyramid(
         optimiser.param_groups[0]["lr"] = rate * min(1, 1.5 * (1 - step / steps))
         optimiser.step()
         picture = compose()
-        mended = mend(picture.detach(), steps - step - 1)
-        start = start + (mended - picture.detach())
+        projected = project(picture.detach(), steps - step - 1)
+        start = start + (projected - picture.detach())
         picture = compose()
-        yield mended.clamp(0, 1)
+        yield projected.clamp(0, 1)
 
 
 @dataclass(frozen=True)
 class Projection:
+    """Every few steps, pulls a picture to the painting's patches and tones, and restores faces."""
+
     goal: LossTargets
     start: Tensor
     hold: Tensor  # [1, 1, H, W]
@@ -101,10 +102,10 @@ class Projection:
 def in_tones_of(
     picture: Tensor, area: Tensor | None, drawing: LuminanceTarget, hold: Tensor
 ) -> Tensor:
-    """With the style's colours in their proportions, but with its own where it is held."""
+    """Match the style's histogram, except where `hold` keeps the picture's own colours."""
     return match_histogram(picture, area, drawing.pixels).lerp_(picture, keeping(hold, drawing))
 
 
 def keeping(hold: Tensor, drawing: LuminanceTarget) -> Tensor:
-    """How far a place keeps the draft's broad colour. A face does, unless inks must lie flat."""
+    """Weigh how far each place keeps the draft's broad colour: faces do, except in flat inks."""
     return (KEPT * hold).clamp(max=1) * (1 - drawing.flat)

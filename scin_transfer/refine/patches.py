@@ -14,6 +14,7 @@ from ...imaging.sizes import size_of
 from ...imaging.statistics import spread_sample, tokens
 from ...imaging.tiles import Sample, boxes, stitch
 from ...runtime.devices import on_cpu_if_mps, to_device
+from ...runtime.gradients import select_rows
 
 SIDE, STRIDE, SIGMA = 8, 4, 2.0  # px, of a patch of pixels and of the weight of its votes
 MAX_PIXEL_PATCHES, AXES = 16_384, 23
@@ -22,7 +23,7 @@ OWN_TONE = 0.5  # the share of its mean that a patch keeps
 
 
 def nearest(queries: Tensor, keys: Tensor) -> Tensor:
-    """For each of `queries` [N, D], the index of the key with the largest product."""
+    """Find, for each of `queries` [N, D], the index of the key with the largest product."""
     at_once = max(1, (2**20 if queries.is_cpu else 2**26) // len(keys))  # a CPU's stay in its cache
     return torch.cat([_argmax(part @ keys.T) for part in queries.split(at_once)])
 
@@ -39,7 +40,7 @@ def _argmax(scores: Tensor, run: int = 64) -> Tensor:
 
 
 def patch_loss(ours: Tensor, theirs: Tensor, channels: int, back: float) -> Tensor:
-    """The cosine distance from rows of VGG features to their nearest, and `back` times the reverse.
+    """Compute the Chamfer cosine distance of VGG rows, with `back` weighing the reverse direction.
 
     Columns after the first `channels` only steer the choice. Alone, the first direction would
     choose flat patches and lose hatching; too much of the second copies whole objects.
@@ -50,7 +51,7 @@ def patch_loss(ours: Tensor, theirs: Tensor, channels: int, back: float) -> Tens
         torch.cat([x.detach(), y[:, channels:].detach()], 1) for x, y in ((a, ours), (b, theirs))
     )
     loss = 1 - (a * b[nearest(q, k)]).sum(1).mean()
-    return loss + back * (1 - (b * a[nearest(k, q)]).sum(1).mean())
+    return loss + back * (1 - (b * select_rows(a, nearest(k, q))).sum(1).mean())
 
 
 class PatchBank(NamedTuple):
@@ -88,12 +89,12 @@ def build_patch_bank(samples: Sequence[Sample], weights: Sequence[float]) -> Pat
     )
 
 
-def patch_vote(picture: Tensor, pigments: PatchBank, shift: Sequence[int], tile: int) -> Tensor:
-    """`picture` made of its nearest patches of the painting, and so with no other grain.
+def patch_vote(picture: Tensor, bank: PatchBank, shift: Sequence[int], tile: int) -> Tensor:
+    """Rebuild `picture` from its nearest patches of the painting, by weighted voting.
 
     `shift` moves the grid of patches, by up to `STRIDE`.
     """
-    pixels, axes, keys = pigments
+    pixels, axes, keys = bank
     bell = (-((torch.arange(SIDE) - (SIDE - 1) / 2) ** 2) / (2 * SIGMA**2)).softmax(0)
     bell = to_device(torch.outer(bell, bell).flatten(), pixels)
 
