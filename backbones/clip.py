@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import open_clip
 import torch
 import torch.nn.functional as F
 from einops import rearrange
@@ -16,10 +15,13 @@ from torch.utils.checkpoint import checkpoint
 from ..imaging.colour.spaces import normalise
 from ..runtime.devices import mixed_precision, to_device
 from ..runtime.errors import InputError
+from ..runtime.imports import lazy_import
 from ..runtime.progress import Downloading
+from .downloads import HubFile
 from .emphasis import blend_of, plain, spans_of
-from .weights import HubFile, assemble, locate, read_tensors, reading
+from .weights import assemble, locate, read_tensors, reading
 
+open_clip = lazy_import("open_clip", "open_clip_torch")
 SIDE = 224
 MAX_TOKENS = 75  # and the start and end marks
 MAX_CHARACTERS = 40 * MAX_TOKENS
@@ -55,7 +57,7 @@ class Clip(nn.Module):
         self.net.attn_mask = torch.full(self.net.attn_mask.shape, -torch.inf, device="cpu").triu(1)
 
     def embed_texts(self, texts: Sequence[str]) -> Tensor:
-        """Unit vectors [N, 512]. A text may hold weights, such as `(gouache:1.4)`."""
+        """Embed as unit vectors [N, 512]. A text may hold weights, such as `(gouache:1.4)`."""
         for text in texts:
             check_prompt(text)
         blends = [blend_of(text) for text in texts]
@@ -81,7 +83,7 @@ class Clip(nn.Module):
         return torch.cat([checkpoint(self._embed, part, use_reentrant=False) for part in parts])
 
     def _embed(self, pictures: Tensor) -> Tensor:
-        """open_clip's `encode_image`, less the work that a guided run need not pay for."""
+        """Compute what open_clip's `encode_image` does, with a faster backward pass."""
         standard = normalise(pictures, open_clip.OPENAI_DATASET_MEAN, open_clip.OPENAI_DATASET_STD)
         tower, patch = self.net.visual, self.net.visual.conv1.stride[0]
         patches = rearrange(standard, "b c (h y) (w x) -> b (h w) (c y x)", y=patch, x=patch)
@@ -97,20 +99,18 @@ class Clip(nn.Module):
 
 
 def _block(block: Any, x: Tensor, outputs: int) -> Tensor:
-    """One of open_clip's residual blocks, for the first `outputs` tokens of x [B, N, D]."""
+    """Run one of open_clip's residual blocks, for the first `outputs` tokens of x [B, N, D]."""
     qkv = F.linear(block.ln_1(x), block.attn.in_proj_weight, block.attn.in_proj_bias)
     q, k, v = rearrange(qkv, "b n (qkv head d) -> qkv b head n d", qkv=3, d=HEAD_WIDTH)
-    if x.is_cuda:
-        attended = F.scaled_dot_product_attention(q[:, :, :outputs], k, v)
-    else:  # on so few tokens, a CPU's fused kernel is several times slower
-        attended = (q[:, :, :outputs] @ k.mT / HEAD_WIDTH**0.5).softmax(-1) @ v
+    # The fused kernels are slower on a CPU for so few tokens, and not deterministic on CUDA.
+    attended = (q[:, :, :outputs] @ k.mT / HEAD_WIDTH**0.5).softmax(-1) @ v
     x = x[:, :outputs] + block.attn.out_proj(rearrange(attended, "b head n d -> b n (head d)"))
     hidden = block.mlp.c_fc(block.ln_2(x))
     return x + block.mlp.c_proj(F.silu(QUICK_GELU * hidden) / QUICK_GELU)
 
 
 @cache
-def _tokenizer() -> open_clip.SimpleTokenizer:
+def _tokenizer() -> Any:
     return open_clip.SimpleTokenizer()
 
 
@@ -147,14 +147,14 @@ def check_prompt(text: str, name: str = "prompt") -> None:
 
 
 def same_prompt(first: str, second: str) -> bool:
-    """Whether both have the same words, in whatever case, spacing and weights."""
+    """Tell whether both have the same words, in whatever case, spacing and weights."""
     return _tokens(first) == _tokens(second)
 
 
 def load_clip(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Clip:
-    """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
+    """Load one of `MODELS` from `folders` or the hub, or else a file of such weights."""
     path, remedy = locate(MODELS, name, folders, progress)
     with reading(path, "OpenAI's CLIP ViT-B-32 or ViT-B-16 in open_clip's format", remedy):
         tensors = read_tensors(path)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import timm
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -13,12 +12,16 @@ from ..imaging.channels import to_rgb
 from ..imaging.colour.spaces import normalise
 from ..imaging.examples import example
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
-from ..runtime.devices import mixed_precision, to_device
+from ..runtime.devices import contiguous_if_mps, mixed_precision, to_device
+from ..runtime.gradients import deterministic_attention
+from ..runtime.imports import lazy_import
 from ..runtime.progress import Downloading
 from ..runtime.seeds import stream
+from .downloads import HubFile
 from .vgg import DEVIATION, MEAN
-from .weights import HubFile, assemble, locate, read_tensors, reading
+from .weights import assemble, locate, read_tensors, reading
 
+timm = lazy_import("timm", "timm")
 ARCHITECTURE = "vit_small_patch14_dinov2"
 DEFAULT = "DINOv2-small"
 MODELS = {
@@ -49,7 +52,7 @@ class DinoFeatures(NamedTuple):
     faces: Tensor  # [1, 1, h, w] in 0..1
 
     def grow_faces(self, picture: Tensor) -> "DinoFeatures":
-        """With the brow and neck of each face: the cells like its own in meaning and colour."""
+        """Extend each face to its brow and neck: the cells of like meaning and colour."""
         cells = resize(picture, size_of(self.faces), "bilinear")
         meaning, colours = (x[0].flatten(1).T for x in (self.tokens, cells))
         traits = torch.cat([colours / (colours.sum(1, True) + 0.1) / HUE, colours / TONE], dim=1)
@@ -77,8 +80,9 @@ class Dino(nn.Module):
         net, (height, width) = self.net, cells
         picture = resize(picture, (PATCH * height, PATCH * width)).to(net.pos_embed.device)
         places = net.pos_embed[:, 1:].mT.unflatten(2, (TRAINED_CELLS, TRAINED_CELLS))
-        with mixed_precision(picture.device):
-            x = net.patch_embed.proj(normalise(picture, MEAN, DEVIATION)) + resize(places, cells)
+        with mixed_precision(picture.device), deterministic_attention(picture):
+            x = net.patch_embed.proj(contiguous_if_mps(normalise(picture, MEAN, DEVIATION)))
+            x = contiguous_if_mps(x) + resize(places, cells)
             x = torch.cat([net.cls_token + net.pos_embed[:, :1], x.flatten(2).mT], dim=1)
             x = net.norm(net.blocks(x))[:, 1:]
         return F.normalize(x.float(), dim=2).mT.unflatten(2, cells)
@@ -95,7 +99,7 @@ class Dino(nn.Module):
         return subject.grow_faces(picture)
 
     def _landmarks(self) -> tuple[Tensor, Tensor]:
-        """What faces look like to the model, and the axes along which it tells place.
+        """Compute the features of known faces, and the principal axes that encode position.
 
         Matching by place would copy a painting's layout. Plain noise differs in nothing else.
         """
@@ -114,7 +118,7 @@ class Dino(nn.Module):
 
 
 def cells_for(size: Size, across: float) -> Size:
-    """A grid of about `across`² cells in the shape of `size`."""
+    """Choose a grid of about `across`² cells in the shape of `size`."""
     height, width = with_mean_side(size, PATCH * across, PATCH)
     return height // PATCH, width // PATCH
 
@@ -122,7 +126,7 @@ def cells_for(size: Size, across: float) -> Size:
 def load_dino(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Dino:
-    """The model of `MODELS`, looked for in `folders` before the hub, or a file of its weights."""
+    """Load the model of `MODELS` from `folders` or the hub, or else a file of its weights."""
     path, remedy = locate(MODELS, name, folders, progress)
     with reading(path, "DINOv2-small in timm's format", remedy):
         return assemble(Dino, {f"net.{key}": t for key, t in read_tensors(path).items()})

@@ -6,12 +6,13 @@ from pathlib import Path
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from torchvision.models import vgg
 
 from ..imaging.colour.spaces import normalise
-from ..runtime.devices import mixed_precision
+from ..imaging.sizes import pad_replicate
+from ..runtime.devices import contiguous_if_mps, conv_layout, mixed_precision
 from ..runtime.progress import Downloading
-from .weights import HubFile, assemble, locate, read_tensors, reading
+from .downloads import HubFile
+from .weights import assemble, locate, read_tensors, reading
 
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 MODELS = {
@@ -22,6 +23,7 @@ MODELS = {
 }
 DEFAULT = "VGG-16"
 CHANNELS = (64, 128, 256, 512, 512)  # of relu1_1 to relu5_1
+CONVOLUTIONS = {16: (2, 2, 3, 3, 3), 19: (2, 2, 4, 4, 4)}  # at each of those levels
 STRIDE = 16  # of relu5_1
 
 
@@ -29,7 +31,12 @@ class Vgg(nn.Module):
     def __init__(self, depth: int) -> None:
         super().__init__()
         self.name = f"VGG-{depth}"
-        self.features = vgg.make_layers(vgg.cfgs[{16: "D", 19: "E"}[depth]])
+        self.features, inputs = nn.Sequential(), 3
+        for width, count in zip(CHANNELS, CONVOLUTIONS[depth], strict=True):
+            for _ in range(count):
+                self.features.extend([nn.Conv2d(inputs, width, 3, padding=1), nn.ReLU(True)])
+                inputs = width
+            self.features.append(nn.MaxPool2d(2))
 
     def forward(
         self,
@@ -39,18 +46,21 @@ class Vgg(nn.Module):
         replicate_padding: bool = False,
         antialias: bool = False,
     ) -> list[Tensor]:
-        """relu1_1 to relu<levels>_1 of pictures [B, 3, H, W] in 0..1, in the device's precision.
+        """Extract relu1_1 to relu<levels>_1 of [B, 3, H, W] in 0..1, in the device's precision.
 
         `replicate_padding` replaces VGG's zero padding, which it would see as a frame.
         With `antialias`, features follow a picture that moves by less than their stride.
         """
-        h = normalise(pictures, MEAN, DEVIATION).contiguous(memory_format=torch.channels_last)
+        h = conv_layout(normalise(pictures, MEAN, DEVIATION))
         taps: list[Tensor] = []
         level = 1
         with mixed_precision(pictures.device):
             for layer in self.features:
-                if replicate_padding and isinstance(layer, nn.Conv2d):
-                    h = F.conv2d(F.pad(h, [1] * 4, "replicate"), layer.weight, layer.bias)
+                if isinstance(layer, nn.Conv2d):
+                    h, zeros = (pad_replicate(h, [1] * 4), 0) if replicate_padding else (h, 1)
+                    h = contiguous_if_mps(
+                        F.conv2d(h, conv_layout(layer.weight), layer.bias, 1, zeros)
+                    )
                 elif antialias and isinstance(layer, nn.MaxPool2d):
                     h = _blurred_max_pool(h)
                 else:
@@ -64,9 +74,9 @@ class Vgg(nn.Module):
 
 
 def _blurred_max_pool(h: Tensor) -> Tensor:
-    """The maximum of every 2x2 block, blurred before every other one is dropped (Zhang 2019)."""
+    """Take the maximum of every 2x2 block, and blur before subsampling (Zhang 2019)."""
     h = torch.maximum(h[:, :, 1:], h[:, :, :-1])
-    h = F.pad(torch.maximum(h[..., 1:], h[..., :-1]), [1] * 4, "replicate")
+    h = pad_replicate(torch.maximum(h[..., 1:], h[..., :-1]), [1] * 4)
     h = torch.lerp(h[:, :, :-2:2], h[:, :, 2::2], 0.5).lerp_(h[:, :, 1:-1:2], 0.5)
     return torch.lerp(h[..., :-2:2], h[..., 2::2], 0.5).lerp_(h[..., 1:-1:2], 0.5)
 
@@ -74,7 +84,7 @@ def _blurred_max_pool(h: Tensor) -> Tensor:
 def load_vgg(
     name: str | Path = DEFAULT, folders: Sequence[Path] = (), progress: Downloading | None = None
 ) -> Vgg:
-    """A model of `MODELS`, looked for in `folders` before the hub, or a file of such weights."""
+    """Load one of `MODELS` from `folders` or the hub, or else a file of such weights."""
     path, remedy = locate(MODELS, name, folders, progress)
     with reading(path, "VGG-16 or VGG-19 in timm's or torchvision's format", remedy):
         tensors = {key: t for key, t in read_tensors(path).items() if key.startswith("features.")}

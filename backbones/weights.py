@@ -1,111 +1,22 @@
 """Finding weight files, and loading them strictly."""
 
-import json
-import logging
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import huggingface_hub
 import safetensors.torch
 import torch
-from huggingface_hub.utils.tqdm import tqdm
 from torch import Tensor, nn
 
-from ..runtime.atomic import atomic_write
 from ..runtime.errors import NonFiniteError, WeightsError
 from ..runtime.progress import Downloading
+from .downloads import HubFile
 
-log = logging.getLogger(__name__)
 Module = TypeVar("Module", bound=nn.Module)
 ASSETS = Path(__file__).parents[1] / "assets"
 SUFFIXES = (".safetensors", ".pt", ".pth")
-CHUNK = 8 * 2**20  # bytes a request; a download reports, and can be cancelled, after each
-
-
-@dataclass(frozen=True)
-class HubFile:
-    """Published weights, which are downloaded on first use unless the user has put them down."""
-
-    name: str
-    repository: str
-    filename: str  # a safetensors file
-    revision: str  # a commit
-    prefix: str = ""  # of the names of the tensors that are used
-
-    @property
-    def remedy(self) -> str:
-        return (
-            f"Download https://huggingface.co/{self.repository}/resolve/{self.revision}/"
-            f"{self.filename} and save it as ComfyUI/models/geodesic_style/{self.name}.safetensors "
-            "(outside ComfyUI, give its path in place of the model's name)."
-        )
-
-    def find(self, folders: Sequence[Path] = (), progress: Downloading | None = None) -> Path:
-        for folder in folders:
-            if (path := folder / f"{self.name}.safetensors").exists():
-                return path
-        for revision in (self.revision, "main"):
-            whole = huggingface_hub.try_to_load_from_cache(
-                self.repository, self.filename, revision=revision
-            )
-            if isinstance(whole, str):
-                return Path(whole)
-        cache = huggingface_hub.cached_assets_path("geodesic_style", self.repository, self.revision)
-        if not (path := cache / f"{self.name}.safetensors").exists():
-            self._download(path, progress)
-        return path
-
-    def _download(self, path: Path, progress: Downloading | None) -> None:
-        log.info("Downloading %s, once", self.name)
-        with atomic_write(path) as file, tqdm(desc=self.name, unit="B", unit_scale=True) as bar:
-            for chunk, total in self._chunks():
-                bar.total = total
-                bar.update(file.write(chunk))
-                if progress:
-                    progress(file.tell(), total)
-
-    def _chunks(self) -> Iterator[tuple[bytes, int]]:
-        """A safetensors file of the tensors that are used, piece by piece, and its length."""
-
-        def read(start: int, length: int) -> bytes:
-            remote.seek(start)
-            if len(data := remote.read(length)) != length:
-                raise OSError(f"{len(data)} bytes came in place of {length}")
-            return data
-
-        try:
-            with huggingface_hub.HfFileSystem().open(
-                f"{self.repository}/{self.filename}", revision=self.revision, cache_type="none"
-            ) as remote:
-                length = int.from_bytes(read(0, 8), "little")
-                header, span = _excerpt(json.loads(read(8, length)), self.prefix)
-                yield header, (total := len(header) + len(span))
-                for start in span[::CHUNK]:
-                    yield read(8 + length + start, min(CHUNK, span.stop - start)), total
-        except Exception as error:  # the hub's HTTP client, and so its errors, vary by release
-            raise WeightsError(
-                f"{self.name} is not on this computer and could not be downloaded. {self.remedy}"
-                f"\nThe download said: {error}"
-            ) from error
-
-
-def _excerpt(entries: dict[str, Any], prefix: str) -> tuple[bytes, range]:
-    """The span of a safetensors file's data that holds the tensors of `prefix`, and its header."""
-    places = {key: each["data_offsets"] for key, each in entries.items() if key != "__metadata__"}
-    used = [offset for key, place in places.items() if key.startswith(prefix) for offset in place]
-    first, last = min(used), max(used)
-    kept = {
-        key: entries[key] | {"data_offsets": [start - first, stop - first]}
-        for key, (start, stop) in places.items()
-        if first <= start and stop <= last
-    }
-    header = json.dumps(kept).encode()
-    header += b" " * (-len(header) % 8)  # keeps the tensors aligned
-    return len(header).to_bytes(8, "little") + header, range(first, last)
 
 
 def locate(
@@ -114,7 +25,7 @@ def locate(
     folders: Sequence[Path],
     progress: Downloading | None,
 ) -> tuple[Path, str]:
-    """The file of one of `models` by its name, or else the file `name`; and how to get one."""
+    """Return the file of one of `models`, or else the file `name`, and how to get such a file."""
     published = models.get(str(name))
     path = published.find(folders, progress) if published else Path(name)
     return path, (published or next(iter(models.values()))).remedy
@@ -165,7 +76,7 @@ def require_finite(tensors: Mapping[str, Tensor]) -> None:
 
 
 def assemble(build: Callable[[], Module], tensors: Mapping[str, Tensor]) -> Module:
-    """A frozen float32 module that holds exactly `tensors`. No random number is drawn."""
+    """Build a frozen float32 module that holds exactly `tensors`. No random number is drawn."""
     with torch.device("meta"):
         module = build()
     # The copy frees the module from the file, which may be memory-mapped.
