@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor, nn
 
-from ..imaging.channels import to_rgb
 from ..imaging.colour.spaces import normalise
-from ..imaging.examples import example
+from ..imaging.examples import EXAMPLES
+from ..imaging.files import from_pil
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
 from ..runtime.devices import contiguous_if_mps, mixed_precision, to_device
 from ..runtime.gradients import deterministic_attention
@@ -106,7 +107,8 @@ class Dino(nn.Module):
         if self._known is None:
             faces = []
             for name, (y, x, side), (top, bottom, left, right) in FACES:
-                square = to_rgb(example(name))[..., y : y + side, x : x + side]
+                photo = from_pil(Image.open(EXAMPLES[name]))  # so that painting needs no pyvips
+                square = photo[..., y : y + side, x : x + side]
                 faces.append(
                     self.features(square, (16, 16))[0, :, top:bottom, left:right].flatten(1)
                 )

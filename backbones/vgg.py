@@ -58,9 +58,8 @@ class Vgg(nn.Module):
             for layer in self.features:
                 if isinstance(layer, nn.Conv2d):
                     h, zeros = (pad_replicate(h, [1] * 4), 0) if replicate_padding else (h, 1)
-                    h = contiguous_if_mps(
-                        F.conv2d(h, conv_layout(layer.weight), layer.bias, 1, zeros)
-                    )
+                    h = F.conv2d(h, conv_layout(layer.weight), layer.bias, padding=zeros)
+                    h = contiguous_if_mps(h)
                 elif antialias and isinstance(layer, nn.MaxPool2d):
                     h = _blurred_max_pool(h)
                 else:

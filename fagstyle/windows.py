@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, islice
+from itertools import count, islice, product
 
 import torch
 import torch.nn.functional as F
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..imaging.sizes import Size, resize, scale_size, size_of
 from ..runtime.devices import on_cpu_if_mps, to_device
+from ..runtime.gradients import apply_linear
 from ..runtime.settings import Checked, setting
 
 MAX_ACROSS, MAX_PER_STEP = 31, 256
@@ -106,7 +107,7 @@ def cut(
     corners: Tensor | None = None,
     laid_out_for: Size | None = None,
 ) -> Tensor:
-    """Equal `squares` [N, 3] of picture [1, C, H, W] as [N, C, side, side], differentiably.
+    """Cut equal `squares` [N, 3] of picture [1, C, H, W] as [N, C, side, side], differentiably.
 
     The squares may have been laid out for the same picture at another size.
     """
@@ -122,6 +123,21 @@ def cut(
     if enough[1] < 0.8 * picture.shape[-1]:  # sampling alone would alias
         picture = resize(picture, enough)
     # One tall grid over one picture: the backward pass then holds one gradient and not N.
+    grid = grid.flatten(0, 1)[None]
     sample = partial(F.grid_sample, padding_mode="reflection", align_corners=False)
-    views = on_cpu_if_mps(sample, picture, grid.flatten(0, 1)[None])
+    adjoint = partial(_splat, grid, size_of(picture))
+    views = apply_linear(lambda x: on_cpu_if_mps(sample, x, grid), adjoint, picture)
     return views[0].unflatten(1, (len(squares), side)).transpose(0, 1)
+
+
+def _splat(grid: Tensor, size: Size, gradient: Tensor) -> Tensor:
+    """Transpose bilinear sampling with reflection. On CUDA, `index_put_` sums in sorted order."""
+    lengths, rows = to_device(size[::-1], grid), gradient[0].flatten(1).T
+    places = ((grid.flatten(0, 2) + 1) * lengths - 1) / 2
+    total = rows.new_zeros(*size, rows.shape[1])
+    for offset in product((0, 1), repeat=2):
+        corners = places.floor() + to_device(offset, grid)
+        weights = (1 - (places - corners).abs()).prod(1, keepdim=True)
+        x, y = torch.minimum(corners % (2 * lengths), (-1 - corners) % (2 * lengths)).long().T
+        total.index_put_((y, x), weights * rows, accumulate=True)
+    return total.movedim(2, 0)[None]

@@ -1,5 +1,6 @@
 """One frame is painted here: its device, regions, likeness, kept colours, mask and alpha."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,9 +18,10 @@ from ..imaging.tiles import to_model_device
 from ..runtime.devices import to_device
 from ..runtime.errors import NonFiniteError
 from ..runtime.gradients import differentiable
-from ..runtime.memory import with_tile_that_fits
+from ..runtime.memory import free_memory, with_tile_that_fits
 from ..runtime.progress import Progress, part_of
 from .guides import likeness_map
+from .multiscale import most_pixels
 from .seamless import fold_margins, pad_circular
 
 
@@ -129,7 +131,7 @@ class FrameInputs:
             previous = previous and Warped(*map(pad_circular, previous))
             return fold_margins(replace(wider, controls=controls).painted(progress, previous), size)
         with differentiable(*self.models):
-            painted = with_tile_that_fits(partial(self._painted, progress, previous))
+            painted = with_tile_that_fits(partial(self._painted, progress, previous), self._room())
         if not painted.isfinite().all():
             raise NonFiniteError(
                 "the result holds NaN: a model's weights are unfit, or overflow on this device"
@@ -140,6 +142,16 @@ class FrameInputs:
         """Composite `painted` over the picture. Its alpha stays, and so does all under black."""
         rgb = torch.lerp(self.picture[:, :3], painted, self.mask)
         return torch.cat([rgb, self.picture[:, 3:]], dim=1)
+
+    def _room(self) -> float:
+        """Estimate the pixels of the largest tile that fits the device's free memory."""
+        if not self.models:
+            return math.inf
+        size, free = size_of(self.picture), free_memory(next(self.models[0].parameters()).device)
+        methods = (layer.method for stage in self.stages for layer in stage.layers)
+        needed = max(method.working_memory(size, self.controls) for method in methods)
+        pixels = most_pixels(size, self.controls.stroke_size)
+        return math.inf if needed <= free else pixels * free / needed
 
     def _painted(self, progress: Progress, previous: Warped | None, tile: int) -> Tensor:
         """Upload the picture once, run all stages, and download it once."""

@@ -2,6 +2,7 @@ import inspect
 import sys
 
 import pytest
+import torch
 
 from geodesic_style.runtime.errors import StyleError
 from geodesic_style.runtime.imports import lazy_import
@@ -30,3 +31,9 @@ def test_a_broken_library_names_its_cause_and_its_repair(source, error):
     ) as caught:
         lazy_import("some_library", "some-library").answer  # noqa: B018
     assert sys.executable in str(caught.value)
+
+
+def test_a_library_that_is_first_used_on_the_meta_device_keeps_its_values(source):
+    source.write_text("import torch; table = torch.ones(3)")
+    with torch.device("meta"):
+        assert lazy_import("some_library", "some-library").table.is_cpu
