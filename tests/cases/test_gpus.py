@@ -1,86 +1,182 @@
-"""What can be known of the GPU path without one."""
+"""What can be known of the GPU path without one. A new method or control gets a line in `CASES`."""
 
-import copy
-from contextlib import nullcontext
+from functools import partial
 
 import pytest
 import torch
-from support import REFERENCE
-from support.gpu import StandIn
-from support.pictures import left_half, painting, pan, photo
+from support.adm import TINY, generated_weights
+from support.gpu import CUDA, stand_in
+from support.pictures import difference, left_half, painting, pan, photo
 
-from geodesic_style.api import from_painting
-from geodesic_style.fagstyle.guidance import text_guidance
-from geodesic_style.fagstyle.restyle import restyler
-from geodesic_style.fagstyle.sampling import Sampling
-from geodesic_style.imaging.controls import Controls
-from geodesic_style.imaging.references import Reference
+import geodesic_style as gs
+from geodesic_style.api.specs import ROLES
+from geodesic_style.backbones.store import CLIP, VGG, ModelStore
+from geodesic_style.backbones.weights import assemble
+from geodesic_style.cli import main
+from geodesic_style.evaluation import doctor
+from geodesic_style.evaluation.metrics import score
+from geodesic_style.fagstyle.priors.adm import ADMPrior
 from geodesic_style.runtime import memory
 from geodesic_style.scin_transfer.refine import refiner
-from geodesic_style.scin_transfer.stylize import stylizer
 
-STYLE = [Reference(painting(), scale=0.25)]
-
-
-@pytest.fixture
-def pipeline(method, monkeypatch, clip, vgg, prior, scin):
-    """A function from controls and a number of steps to the pipeline of the method asked for."""
-    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
-    clip, vgg, prior, scin = (copy.deepcopy(m).to("meta") for m in (clip, vgg, prior, scin))
-
-    def words(controls, steps):
-        guidance = text_guidance("Mosaic", clip, vgg, negative="blurry", style=STYLE)
-        return restyler(guidance, prior, Sampling(steps=steps), controls)
-
-    return {
-        "forward": lambda controls, steps: stylizer(STYLE, scin, vgg, 0.5, controls),
-        "refined": lambda controls, steps: refiner(STYLE, vgg, (steps - 1) / 30, 1, controls),
-        "words": words,
-        "both": lambda controls, steps: from_painting(
-            STYLE, refine=True, effort=0.03, controls=controls, model=scin, vgg=vgg
-        ),
-    }[method]
+full = partial(pytest.param, marks=pytest.mark.full)
+pytestmark = [pytest.mark.models, pytest.mark.usefixtures("models")]
+PHOTO, LEFT = photo(96, 112), left_half(70, 90)
+FRAMES = pan(photo(96, 115), 2)
+STYLE = gs.Reference(painting(), scale=0.25)
+REGIONS = [STYLE, gs.Reference(painting("road"), scale=0.25, region=LEFT)]
+SMALL = partial(gs.Controls, stroke_size=4)
+MASKED = SMALL(keep_colours=0.5, mask=LEFT, likeness_mask=1 - LEFT, likeness=0.7)
+KEYED = SMALL(frames="sequence", keyframes={0: 1 - FRAMES[:1]})
+FEW_WINDOWS = gs.Terms(per_step=2, samples=4)
 
 
-@pytest.mark.parametrize("method", ["forward", "refined", "words"])
-def test_no_method_mixes_devices_or_asks_for_what_mps_lacks(pipeline, monkeypatch):
-    monkeypatch.setattr(memory, "TILES", [256])
-    controls = Controls(0.5, 4, "sequence", left_half(70, 90))
-    with StandIn() as gpu:
-        pipeline(controls, 2)(pan(photo(260, 303), 2))
-    assert gpu.operations.total() > 1000
+def one_pass(style=STYLE, controls=SMALL(), **settings):
+    return gs.from_painting(style, controls=controls, device=CUDA, **settings)
+
+
+def refined(effort=0.03, **settings):
+    return one_pass(refine=True, effort=effort, **settings)
+
+
+def words(steps=2, controls=SMALL(), **settings):
+    settings |= {"fast": True, "terms": FEW_WINDOWS}
+    return gs.from_text("Mosaic", steps=steps, controls=controls, device=CUDA, **settings)
+
+
+def as_in_the_paper():
+    adm = assemble(lambda: ADMPrior(TINY), generated_weights(TINY))
+    return words(strength=0.1, prior=adm, working_size=64)(PHOTO)
+
+
+def metrics():
+    clip, vgg = map(ModelStore(CUDA).get, (CLIP, VGG))
+    (scores,) = score(PHOTO.flip(3), PHOTO, ("Mosaic", clip), (photo(64, 64), vgg))
+    return torch.tensor([*scores.values()])
+
+
+def look():
+    gs.save_look(one_pass(), "a.look")
+    return gs.from_look("a.look", device=CUDA)(PHOTO)
+
+
+CASES = {
+    "one pass": lambda: one_pass(strength=0.5)(PHOTO),
+    "refined": lambda: refined(controls=MASKED)(PHOTO),
+    "words": lambda: words(controls=MASKED, negative="blurry", style=STYLE, working_size=64)(PHOTO),
+    "words as in the paper": as_in_the_paper,
+    "grade": lambda: gs.from_palette(STYLE, prompt="Sunset", controls=MASKED, device=CUDA)(PHOTO),
+    "audition": lambda: gs.audition(PHOTO, STYLE, controls=SMALL(), device=CUDA),
+    "series": lambda: one_pass(controls=SMALL(frames="series"))(FRAMES),
+    "regions": lambda: one_pass(REGIONS)(PHOTO),
+    "masks": lambda: one_pass(controls=MASKED)(PHOTO),
+    "alpha": lambda: one_pass()(torch.cat([PHOTO, left_half(96, 112)[None, None]], 1)),
+    "seamless": lambda: one_pass(controls=SMALL(seamless=True))(PHOTO),
+    "keyframes": lambda: one_pass(controls=KEYED)(torch.cat([FRAMES, photo(96, 112, "rocket")])),
+    "metrics": metrics,
+    "look": look,
+}
+ON_APPLE = ["refined", "words"]  # between them, they run every network that ships or downloads
+
+
+@pytest.fixture(scope="module")
+def models():
+    """Keep each default model on the stand-in, so that the store loads it once."""
+    with stand_in():
+        return [ModelStore(CUDA).get(role) for role in ROLES.values()]
+
+
+@pytest.mark.parametrize(
+    ("case", "apple"), [*((case, False) for case in CASES), *((case, True) for case in ON_APPLE)]
+)
+def test_nothing_would_fail_or_vary_on_the_device(case, apple, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with stand_in(apple) as gpu:
+        result = CASES[case]()
+    assert gpu.faults == set()
+    assert gpu.operations.total() > 100
+    assert result.is_cpu and result.isfinite().all()
+    assert result.shape != PHOTO.shape or difference(result, PHOTO) > 0.001
+
+
+@pytest.mark.parametrize("method", [one_pass, full(refined), full(words)])
+def test_a_picture_too_large_for_the_device_visits_it_in_tiles(method, monkeypatch):
+    monkeypatch.setattr(memory, "TILES", [128])
+    picture = photo(352, 384)
+    with stand_in() as gpu:
+        method()(picture)
+    assert gpu.faults == set()
+    assert gpu.operations["convolution"] and picture.shape not in gpu.uploads
+
+
+def test_a_broad_brush_on_a_large_photo_stays_within_the_resizing_kernel():
+    def stop(*_):
+        raise InterruptedError  # the first step is the smallest, at a 49th of the size
+
+    with stand_in() as gpu, pytest.raises(InterruptedError):
+        refiner([STYLE], ModelStore(CUDA).get(VGG), controls=SMALL())(photo(1560, 1560), stop)
     assert gpu.faults == set()
 
 
-@pytest.mark.parametrize("method", ["both", "words"])
-def test_a_frame_is_uploaded_once_and_downloaded_once(pipeline):
-    paint, clip = pipeline(Controls(0.5, 4, "sequence"), 2), pan(photo(260, 303), 2)
-    with StandIn():
-        paint(clip[:1])
-    with StandIn() as gpu:
-        paint(clip[1:])
-    assert gpu.uploads.count(clip[1:].shape) == 1
-    assert [shape for shape in gpu.downloads if shape[-2:].numel() > 64**2] == [clip[1:].shape]
-
-
-@pytest.mark.parametrize("method", ["both", "words"])
-def test_an_apple_gpu_gets_no_operator_that_it_lacks_forward_or_backward(pipeline, monkeypatch):
-    monkeypatch.setattr(torch.Tensor, "is_mps", property(lambda x: x.is_meta), raising=False)
-    with StandIn() as gpu:
-        pipeline(Controls(0.5, 4, "sequence", left_half(70, 90)), 2)(pan(photo(200, 233), 2))
-    assert "convolution_backward" in gpu.operations
-    assert gpu.operations.keys() & (REFERENCE / "mps_lacks.txt").read_text().split() == set()
+@pytest.mark.parametrize("method", [refined, words])
+def test_a_frame_is_uploaded_once_and_downloaded_once(method):
+    with stand_in() as gpu:
+        paint = method(controls=SMALL(frames="sequence"))
+        paint(FRAMES[:1])
+        gpu.uploads, gpu.downloads = [], []
+        paint(FRAMES[1:])
     assert gpu.faults == set()
+    assert gpu.uploads.count(FRAMES[1:].shape) == 1
+    assert [shape for shape in gpu.downloads if shape[-2:].numel() > 64**2] == [FRAMES[1:].shape]
 
 
-@pytest.mark.parametrize("method", ["refined", "words"])
-def test_a_step_waits_for_the_device_only_to_report(pipeline, method):
-    def waits(steps):
-        with StandIn() as gpu:
-            pipeline(Controls(stroke_size=4, mask=left_half(70, 90)), steps)(photo(128, 128))
-        return gpu.waits
+@pytest.mark.parametrize(
+    ("method", "steps"),
+    [(partial(refined, 1), 4), (partial(words, 3), 1)],
+    ids=["refined", "words"],
+)
+def test_a_step_waits_for_the_device_only_to_report(method, steps):
+    def note(*_):
+        if gpu.operations["convolution_backward"]:
+            waits.append(gpu.waits.copy())
+        if len(waits) > steps:
+            raise InterruptedError
 
-    waits(2)  # the first call loads DINOv2
-    each_step = waits(3) - waits(2)
-    assert all(line.startswith("objective.py: *numbers") for line in each_step), each_step
-    assert each_step.total() == (method == "words")  # the losses, for the plot
+    waits = []
+    with stand_in() as gpu, pytest.raises(InterruptedError):
+        method(controls=MASKED)(PHOTO, note)
+    since_first = waits[-1] - waits[0]
+    assert all(line.startswith("objective.py: *numbers") for line in since_first), since_first
+    assert since_first.total() == (method.func is words)  # the losses, for the plot
+
+
+@pytest.mark.parametrize("methods", [["one pass", "grade"], full([*doctor.CHECKS])], ids=len)
+def test_the_doctor_finds_a_sound_card_well(methods, monkeypatch, capsys):
+    monkeypatch.setattr(doctor, "CHECKS", {name: doctor.CHECKS[name] for name in methods})
+    with stand_in() as gpu:
+        status = main(["doctor", "--device", "cuda:0"])
+    print(report := capsys.readouterr().out)
+    assert (status, gpu.faults) == (0, set()), report
+    assert report.count("; repeats") == len(doctor.CHECKS)
+    assert "Stand-in, 8 GB, bfloat16" in report and "all is well" in report
+
+
+def mirrored(gradients):
+    return tuple(x if x is None else x.flip(-1) for x in gradients)
+
+
+@pytest.mark.parametrize(
+    ("method", "broken", "symptom"),
+    [
+        full("refined", {"convolution_backward": mirrored}, "repeats"),
+        full("words", {"convolution_backward": mirrored}, "repeats"),
+        ("one pass", {"avg_pool2d": lambda x: x.roll(1, 1)}, "repeats"),
+        ("one pass", {"mean": lambda x: x * (1 + 1e-4 * torch.rand(()))}, "a rerun differs"),
+    ],
+)
+def test_the_doctor_finds_a_wrong_or_unsteady_kernel(method, broken, symptom, monkeypatch):
+    monkeypatch.setattr(doctor, "CHECKS", {method: doctor.CHECKS[method]})
+    with stand_in() as gpu:
+        gpu.broken = broken
+        (finding,) = (each for each in doctor.examine(CUDA) if not each.good)
+    assert finding.subject == method and symptom in finding.text
