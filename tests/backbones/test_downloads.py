@@ -1,8 +1,12 @@
 """Downloads, from a plain file server on loopback."""
 
+import os
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import huggingface_hub.constants
@@ -57,11 +61,9 @@ def mirror(cache, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Mirror) as server:
         server.data = safetensors.torch.save(TENSORS, {"format": "pt"})
         server.ranges, server.served, server.drops_after = True, 0, None
-        constants = huggingface_hub.constants  # which HF_ENDPOINT sets, at import
-        endpoint = f"http://127.0.0.1:{server.server_port}"
-        template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, endpoint)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "ENDPOINT", endpoint)
+        server.address = f"http://127.0.0.1:{server.server_port}"
+        url_of = partial(huggingface_hub.hf_hub_url, endpoint=server.address)
+        monkeypatch.setattr(huggingface_hub, "hf_hub_url", url_of)
         monkeypatch.setattr(downloads, "CHUNK", 5000)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -104,6 +106,13 @@ def test_a_cancelled_download_resumes_also_if_ranges_are_ignored(mirror, cache, 
     assert reports[0] > 0.5
     assert mirror.served < 12000 or not ranges
     assert files_in(cache) == [path]
+
+
+def test_hf_endpoint_names_the_mirror(mirror, cache):
+    code = f"from geodesic_style.backbones.downloads import HubFile; {FILE!r}.find()"
+    env = os.environ | {"HF_ENDPOINT": mirror.address, "HF_HOME": str(cache)}
+    subprocess.run([sys.executable, "-c", code], env=env, check=True)
+    assert_holds(*cache.rglob("Tiny.safetensors"))
 
 
 def test_a_dropped_connection_is_reopened(mirror):
