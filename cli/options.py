@@ -9,6 +9,7 @@ from typing import Any
 from ..api.specs import ROLES
 from ..imaging.controls import Controls
 from ..runtime.errors import InputError
+from ..runtime.seeds import MAX_SEED
 from ..runtime.settings import Setting, settings_of
 
 Parser = argparse.ArgumentParser
@@ -31,7 +32,8 @@ def add_settings(
 
 
 def _help(declared: Setting) -> str:
-    facts = ["{:g} to {:g}".format(*declared.limits)] if declared.limits else []
+    low, high = declared.limits or (0, MAX_SEED)
+    facts = [f"{low} to {high}"] if high < MAX_SEED else []
     if declared.default not in (None, "") and declared.default is not False:
         facts.append("on by default" if declared.default is True else f"default {declared.default}")
     return f"{declared.help} ({', '.join(facts)})" if facts else declared.help

@@ -99,7 +99,7 @@ def _add_files(parser: Parser, keyframes: bool = True) -> None:
     add("--start", type=float, default=0, metavar="S", help="where a clip starts, in seconds")
     add("--end", type=float, default=math.inf, metavar="S", help="where it ends")
     if keyframes:
-        meaning = "frames that you painted, named by their numbers; a clip's first is 0"
+        meaning = "frames that you painted, named like their frames; a clip's first is 0"
         add("--keyframes", type=Path, metavar="FOLDER", help=meaning)
     add = parser.add_mutually_exclusive_group().add_argument
     existing: dict[str, Any] = {"dest": "existing", "action": "store_const", "default": "refuse"}

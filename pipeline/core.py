@@ -182,9 +182,9 @@ def paint_frames(
         fitted = mapping is not first.mapping  # which took as long as one more picture
         for place, number in enumerate(numbers, fitted):
             inputs = frames[number]
-            painted = inputs.painted(part_of(progress, place, len(numbers) + fitted))
+            painted = inputs.paint(part_of(progress, place, len(numbers) + fitted))
             painted = painted if mapping is None else match_series(inputs, painted, mapping)
-            yield number, inputs.finished(painted)
+            yield number, inputs.composite(painted)
 
 
 class Lazy(Mapping[int, T]):

@@ -123,23 +123,25 @@ class FrameInputs:
             else make(*(inputs.likeness_mask for inputs in frames)),
         )
 
-    def painted(self, progress: Progress, previous: Warped | None = None) -> Tensor:
+    def paint(self, progress: Progress, previous: Warped | None = None) -> Tensor:
         """Run the stages. The RGB result has paint also where the mask will hide it."""
         if self.controls.seamless and not self.pointwise:
             size, wider = size_of(self.picture), FrameInputs.map_tensors([self], pad_circular)
             strokes = self.controls.stroke_size * mean_side(size) / mean_side(size_of(wider.mask))
             controls = replace(self.controls, seamless=False, stroke_size=max(MIN_STROKE, strokes))
             previous = previous and Warped(*map(pad_circular, previous))
-            return fold_margins(replace(wider, controls=controls).painted(progress, previous), size)
+            return fold_margins(replace(wider, controls=controls).paint(progress, previous), size)
         with differentiable(*self.models):
-            painted = with_tile_that_fits(partial(self._painted, progress, previous), self._room())
+            painted = with_tile_that_fits(
+                partial(self._run_stages, progress, previous), self._room()
+            )
         if not painted.isfinite().all():
             raise NonFiniteError(
                 "the result holds NaN: a model's weights are unfit, or overflow on this device"
             )
         return painted
 
-    def finished(self, painted: Tensor) -> Tensor:
+    def composite(self, painted: Tensor) -> Tensor:
         """Composite `painted` over the picture. Its alpha stays, and so does all under black."""
         rgb = torch.lerp(self.picture[:, :3], painted, self.mask)
         return torch.cat([rgb, self.picture[:, 3:]], dim=1)
@@ -154,7 +156,7 @@ class FrameInputs:
         pixels = most_pixels(size, self.controls.stroke_size)
         return math.inf if needed <= free else pixels * free / needed
 
-    def _painted(self, progress: Progress, previous: Warped | None, tile: int) -> Tensor:
+    def _run_stages(self, progress: Progress, previous: Warped | None, tile: int) -> Tensor:
         """Upload the picture once, run all stages, and download it once."""
         shown = self.mask * (self.picture[:, 3:] > 0) if self.picture.shape[1] == 4 else self.mask
         canvas = to_rgb(to_model_device(self.picture, self.models, tile))

@@ -65,7 +65,7 @@ def series_mapping(frames: Mapping[int, FrameInputs], progress: Progress) -> Ten
         return None
     if first.mapping is not None or len(frames) == 1:
         return first.mapping
-    fits = fit_mappings(sheet := _sheet(frames), sheet.painted(progress))
+    fits = fit_mappings(sheet := _sheet(frames), sheet.paint(progress))
     return torch.cat([torch.cat(fit) for fit in fits]).view(-1, KNOTS**2)
 
 

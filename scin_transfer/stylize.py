@@ -28,7 +28,7 @@ from .network.code import StyleCode, mix_codes
 from .network.normalisation import Statistics
 from .network.scin import SIDE_MULTIPLE, Scin
 from .postprocess.flat_regions import overlap_add, smooth_flat_regions, texture_patches
-from .postprocess.luminance_target import INKED, luminance_target, posterisation
+from .postprocess.luminance_target import PRINT_BLEND, luminance_target, posterisation
 from .postprocess.semantic_colour import Matcher, match_skin
 from .settings import Stylizing
 
@@ -106,7 +106,7 @@ class ScinMethod:
             painted = self._first(frame, picture, area, code, forward)
             if ink:
                 drawing = luminance_target(picture, plain, frame, self.style, pixels.to(picture))
-                painted = drawing.over(painted, INKED * self.amount * ink)
+                painted = drawing.over(painted, PRINT_BLEND * self.amount * ink)
             ground = torch.lerp(
                 painted, smooth_flat_regions(painted, picture, plain) + strokes, self.amount
             )

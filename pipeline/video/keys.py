@@ -37,7 +37,7 @@ class Key:
         graded = apply_mappings(self.inputs, self.fits)
         return torch.cat([self.paint, graded, _smooth(self.paint - graded, STROKES), known], dim=1)
 
-    def carried(self, track: Track, inputs: FrameInputs) -> Warped:
+    def warp_to(self, track: Track, inputs: FrameInputs) -> Warped:
         """Warp the paint to a frame. Where the photos differ, the fitted LUTs correct it."""
         size = size_of(self.paint)
         moved = warp(self._layers, upsample_offsets(track.offsets, size))
@@ -48,13 +48,13 @@ class Key:
         paint += (3 * _smooth(1 - own, STROKES)).clamp(max=1) * (_smooth(tint, BROAD) - tint)
         return Warped(paint.clamp(0, 1), match * own * known.clamp(0, 1))
 
-    def in_my_colours(self, inputs: FrameInputs, paint: Tensor, carried: Warped) -> Tensor:
+    def match_colours(self, inputs: FrameInputs, paint: Tensor, carried: Warped) -> Tensor:
         """Recolour the next keyframe's `paint`, so that what stays in view keeps its colour."""
         paint = swap_mappings(inputs, paint, self.fits)
         shift = _smooth(carried.confidence * (carried.picture - paint), BROAD)
         return (paint + shift / _smooth(carried.confidence, BROAD).clamp_min(0.3)).clamp(0, 1)
 
-    def as_crisp(self, paint: Tensor, track: Track, confidence: Tensor) -> Tensor:
+    def match_contrast(self, paint: Tensor, track: Track, confidence: Tensor) -> Tensor:
         """Sharpen the next keyframe's `paint` to this one's fine contrast where both overlap.
 
         It started from resampled paint, so each keyframe would be softer than the last.

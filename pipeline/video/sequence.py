@@ -13,6 +13,7 @@ from ...imaging.filters import cross_fade
 from ...imaging.sizes import require_same_shape, resize, shrink, size_of
 from ...runtime.progress import Progress
 from ..frame import FrameInputs
+from ..series import fit_mappings
 from .keys import Key, between
 from .shots import Shot, find_shots
 from .tracks import Track, follow
@@ -113,10 +114,9 @@ class ShotPainter:
         own = [key for key in self.shot.keys if key in self.shot.lights]
         # A key right beside the artist's would leave no time to fade from one to the other.
         own = [key for key in own if all(abs(key - other) > 3 for other in self.drawn)]
-        clear = {x for x in self.drawn if _drawn_layer(self.frames[x], x)[1].min() < 1} - {
-            *self.done
-        }
-        self.keys, self.fresh = {*given, *own}, {*own} - given | clear  # the method paints those
+        self.clear = {x for x in self.drawn if _drawn_layer(self.frames[x], x)[1].min() < 1}
+        self.keys = {*given, *own}
+        self.fresh = {*own} - given | self.clear - {*self.done}  # the keys that the method paints
         lit = [key for key in own if self.shot.lights[key].full]
         self.first = min(self.drawn or given & {*lit, -1} or lit)
         place = numbers.index(self.first)
@@ -145,7 +145,7 @@ class ShotPainter:
             if run[-1] not in self.keys:
                 for number, track in zip(run[1:], onwards, strict=True):
                     yield from self._result(
-                        number, key.carried(track, self._normalised(number)).picture
+                        number, key.warp_to(track, self._normalised(number)).picture
                     )
                 continue
             following = self._key(run[-1], key, onwards.pop())
@@ -153,7 +153,7 @@ class ShotPainter:
             back = follow(guides[run[-1]], (guides[number] for number in run[-2:0:-1]))
             for place, track in zip(range(len(run) - 2, 0, -1), back, strict=True):
                 inputs = self._normalised(run[place])
-                both = key.carried(onwards.pop(), inputs), following.carried(track, inputs)
+                both = key.warp_to(onwards.pop(), inputs), following.warp_to(track, inputs)
                 yield from self._result(run[place], between(*both, place / (len(run) - 1)))
             key = following
 
@@ -171,10 +171,13 @@ class ShotPainter:
             require_same_shape(result=self.done[number], frame=self.frames[number].picture)
             return Key(number, inputs, light.off(to_rgb(self.done[number])[window]), inputs.mask)
         paint = self._paint(inputs, number, before, track) if number in self.fresh else inputs.photo
-        if number not in self.drawn:
-            return Key(number, inputs, paint)
-        rgb, opacity = (x[window] for x in _drawn_layer(self.frames[number], number))
-        return Key(number, inputs, torch.lerp(paint, light.off(rgb), opacity), inputs.mask)
+        key = Key(number, inputs, paint)
+        if number in self.drawn:
+            rgb, opacity = (x[window] for x in _drawn_layer(self.frames[number], number))
+            key = Key(number, inputs, torch.lerp(paint, light.off(rgb), opacity), inputs.mask)
+        if self.clear and number in self.fresh:  # a retouch says nothing of the colours elsewhere
+            key.fits = before.fits if before else fit_mappings(inputs, paint)
+        return key
 
     def _paint(
         self, inputs: FrameInputs, number: int, before: Key | None, track: Track | None
@@ -182,16 +185,18 @@ class ShotPainter:
         """Run the method, from the paint of the key `before` as far as that can be tracked."""
         progress = self.clock.spend(self.key_cost)
         if before is None or track is None:
-            return inputs.painted(progress)
-        previous = before.carried(track, inputs)
-        paint = inputs.painted(progress, previous)
+            return inputs.paint(progress)
+        previous = before.warp_to(track, inputs)
+        paint = inputs.paint(progress, previous)
         if not inputs.changing:
-            paint = before.in_my_colours(inputs, paint, previous)
+            paint = before.match_colours(inputs, paint, previous)
         carry = 1 if self.drawn else CARRY_OVER ** abs(number - before.number)
         paint = cross_fade(
             paint, previous.picture, carry * previous.confidence, renew=not self.drawn
         )
-        return paint if inputs.changing else before.as_crisp(paint, track, previous.confidence)
+        return (
+            paint if inputs.changing else before.match_contrast(paint, track, previous.confidence)
+        )
 
     def _result(self, number: int, paint: Tensor) -> Results:
         if number in self.done:
@@ -199,7 +204,7 @@ class ShotPainter:
         inputs = self.frames[number]
         whole = inputs.picture[:, :3].clone()
         whole[self.shot.window] = self.shot.lights[number].on(paint)
-        result = inputs.finished(whole)
+        result = inputs.composite(whole)
         if number in self.drawn:  # what the artist covered appears exactly
             rgb, opacity = _drawn_layer(inputs, number)
             result = _composite(result, rgb, opacity.floor())

@@ -19,7 +19,7 @@ from ...pipeline.guides import preserve_weight
 
 EDGE_GAIN, PRINT_EDGE_GAIN = 1.6, 3.0  # the weight of edges beside tones; a print is posterised
 LIKENESS_EDGE_GAIN = 3  # how many times that weight is added at full likeness
-INKED = 0.5  # how far the draft of a print moves to the luminance target
+PRINT_BLEND = 0.5  # how far the draft of a print moves to the luminance target
 EDGE_FLOOR = 0.03  # contrast under this is noise, and is not boosted
 FLAT_SIGMA = 0.1  # as a share of the side: the blur that leaves a flat region only its gradient
 # A share of a style's pixels, and the share of its tonal range that they span in a painting and in
@@ -42,7 +42,7 @@ class LuminanceTarget(NamedTuple):
     def over(self, picture: Tensor, amount: Tensor | float) -> Tensor:
         return picture + amount * self.busy * (self.lightness - picture.mean(1, keepdim=True))
 
-    def with_ground_of(self, picture: Tensor) -> Tensor:
+    def smooth_on_flat_areas(self, picture: Tensor) -> Tensor:
         """Return the target, with the blurred lightness of `picture` on flat regions."""
         flat = 1 - self.busy
         both = torch.cat([flat * picture.mean(1, keepdim=True), flat], dim=1)

@@ -25,10 +25,10 @@ from ...pipeline.multiscale import coarse_to_fine, most_pixels, scales
 from ...runtime.devices import to_device
 from ...runtime.progress import Progress, ticker
 from ...runtime.seeds import stream
-from ..postprocess.luminance_target import INKED, LuminanceTarget, luminance_target
+from ..postprocess.luminance_target import PRINT_BLEND, LuminanceTarget, luminance_target
 from ..settings import Refining
 from .objective import LossTargets, Objective, Photo
-from .optimise import EVERY, Projection, in_tones_of, keeping, optimise_pyramid
+from .optimise import EVERY, Projection, face_colour_weight, match_style_histogram, optimise_pyramid
 from .target import Target, semantic_pca, target_of
 
 LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and of 0
@@ -126,7 +126,7 @@ class RefineMethod:
             return draft + change
 
         painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
-        painted = in_tones_of(
+        painted = match_style_histogram(
             painted, frame.area, drawing, preserve_weight(frame.likeness, painted)
         )
         painted = limit_chroma(painted, self.style, frame.index)
@@ -149,7 +149,7 @@ class RefineMethod:
             [each.weight * tone_quantiles(*each.sample(frame.index, 128)) for each in self.style]
         ).sum(0)
         drawn = tone_quantiles(drawing.lightness.expand(-1, 3, -1, -1), frame.area).cpu()
-        style = torch.lerp(style, drawn, INKED * float(drawing.ink))
+        style = torch.lerp(style, drawn, PRINT_BLEND * float(drawing.ink))
         gone, whole = ((x - photo)[0].square().mean(1) + NEAR**2 for x in (draft, style))
         # With kept colours, only the lightness goes.
         return float(max(gone[0] / whole[0], gone.sum() / whole.sum())) ** 0.5 / FULL
@@ -164,7 +164,7 @@ class RefineMethod:
     def _start(self, frame: Frame, draft: Tensor, drawing: LuminanceTarget) -> Tensor:
         hold = preserve_weight(frame.likeness, draft)
         noise = NOISE * value_noise(draft, 8, stream(self.seed, "start")) * (1 - hold)
-        drawn = DRAWN * (1 - keeping(hold, drawing))
+        drawn = DRAWN * (1 - face_colour_weight(hold, drawing))
         draft = drawing.over(draft, drawn + (1 - drawn) * drawing.ink) + noise
         if frame.previous is None:
             return draft

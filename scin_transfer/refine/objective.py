@@ -25,7 +25,7 @@ from ..losses import (
 )
 from ..postprocess.luminance_target import LuminanceTarget
 from .patches import patch_loss
-from .target import MAX_ROWS, PATCH_LEVELS, Target, steered
+from .target import MAX_ROWS, PATCH_LEVELS, Target, guided_rows
 
 # Weights, where the texture's is 1.
 ENERGY, GRAIN, RANGE, COLOUR = 1.0, 0.1, 2.0, 2.0
@@ -103,7 +103,7 @@ class Objective:
             )
             steering = self.kinds[number], self.penalties[number]
             for level, rows in zip(PATCH_LEVELS, target.rows, strict=True):
-                ours = steered(features[level], steering, area, MAX_ROWS, phase)
+                ours = guided_rows(features[level], steering, area, MAX_ROWS, phase)
                 patches = patch_loss(ours, rows, features[level].shape[1], BACK)
                 own = own + PATCHES * self.detail_weight * patches
         return [Moments.of(tokens(level, area)) for level in features], grain(part, area), own
@@ -135,6 +135,6 @@ class Objective:
         loss = COLOUR * colour_loss(*colours, self.random)
         weights = GROUND + (1 - GROUND) * drawing.busy
         weights = weights * resize(goal.photo.weight.sqrt(), goal.size, "bilinear")
-        wanted = drawing.with_ground_of(picture.detach())
+        wanted = drawing.smooth_on_flat_areas(picture.detach())
         loss = loss + DRAWING * self.detail_weight * drawing_loss(picture, wanted, weights)
         return torch.autograd.grad(loss, picture)[0]

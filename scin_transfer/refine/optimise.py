@@ -86,24 +86,28 @@ class Projection:
         if goal.photo is None:
             return picture
         if steps_left:
-            picture = picture.lerp(in_tones_of(picture, goal.area, goal.photo.drawing, hold), TONES)
+            picture = picture.lerp(
+                match_style_histogram(picture, goal.area, goal.photo.drawing, hold), TONES
+            )
         # A face keeps its hue and its broad light, or the style's rarer colours would gather on it.
         lost = self.start - picture
         broad = blur(lost, mean_side(goal.size) / 50)
-        fine, kept = lost - broad, keeping(hold, goal.photo.drawing).maximum(hold)
+        fine, kept = lost - broad, face_colour_weight(hold, goal.photo.drawing).maximum(hold)
         picture = picture + kept * broad + hold * (fine - split(fine)[0])
         return restore_detail(
             picture, goal.photo.drawing.over(goal.photo.picture, 1), FEATURES * hold
         )
 
 
-def in_tones_of(
+def match_style_histogram(
     picture: Tensor, area: Tensor | None, drawing: LuminanceTarget, hold: Tensor
 ) -> Tensor:
     """Match the style's histogram, except where `hold` keeps the picture's own colours."""
-    return match_histogram(picture, area, drawing.pixels).lerp_(picture, keeping(hold, drawing))
+    return match_histogram(picture, area, drawing.pixels).lerp_(
+        picture, face_colour_weight(hold, drawing)
+    )
 
 
-def keeping(hold: Tensor, drawing: LuminanceTarget) -> Tensor:
+def face_colour_weight(hold: Tensor, drawing: LuminanceTarget) -> Tensor:
     """Weigh how far each place keeps the draft's broad colour: faces do, except in flat inks."""
     return (KEPT * hold).clamp(max=1) * (1 - drawing.flat)

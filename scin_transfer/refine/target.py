@@ -31,7 +31,7 @@ class Target(NamedTuple):
     grain: Tensor
     pixels: Tensor
     bank: PatchBank
-    rows: Sequence[Tensor]  # for each of `PATCH_LEVELS`, what `steered` samples
+    rows: Sequence[Tensor]  # for each of `PATCH_LEVELS`, what `guided_rows` samples
     axes: Tensor | None  # [C, PCA_WIDTH]: the principal axes of the style's DINOv2 tokens
 
 
@@ -56,7 +56,7 @@ def target_of(
         textures.append([Moments.of(tokens(level, visible)) for level in features])
         most = 64 * math.ceil(weight * MAX_ROWS / 64)
         guides = pca, torch.ones_like(picture[:, :1])
-        rows.append([steered(features[i], guides, area, most) for i in PATCH_LEVELS])
+        rows.append([guided_rows(features[i], guides, area, most) for i in PATCH_LEVELS])
     grains = torch.cat([grain(*sample) for sample in samples])
     return Target(
         blend_textures(textures, weights),
@@ -82,7 +82,7 @@ def semantic_pca(features: Tensor, axes: Tensor) -> Tensor:
     return F.normalize(projected - projected.mean((2, 3), keepdim=True), dim=1, eps=0.05)
 
 
-def steered(
+def guided_rows(
     level: Tensor, guides: Sequence[Tensor | None], area: Tensor | None, most: int, phase: float = 0
 ) -> Tensor:
     """Sample up to `most` rows of a VGG level, and append to each its place's guide channels."""
