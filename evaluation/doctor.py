@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from functools import partial
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from ..runtime.memory import peak_memory
 ROOT = Path(__file__).parents[1]
 SIDE = 128
 LIBRARIES = {  # and the packages that hold them
-    **{name: name for name in ("numpy", "torchvision", "timm", "huggingface_hub", "av")},
+    **{name: name for name in ("numpy", "timm", "huggingface_hub", "av")},
     **{"PIL": "pillow", "open_clip": "open_clip_torch", "pyvips": "pyvips-binary pyvips"},
 }
 FOLDERS = re.compile(r"""(?:\b[A-Za-z]:|~|(?<![\w:/\\.]))[\\/]+(?:[^\\/\n:"]+[\\/]+)+""")
@@ -70,6 +70,8 @@ def examine(device: torch.device) -> Iterator[Finding]:
     yield _attempt("Geodesic Style", _own_version)
     yield Finding("system", f"{platform.platform()}, Python {platform.python_version()}")
     yield Finding("torch", torch.__version__)
+    # No repair is named for it: pip's own build may not be the one that goes with this torch.
+    yield _attempt("torchvision", lambda: (import_module("torchvision").__version__, True))
     yield _attempt("device", partial(_describe, device))
     for name, package in LIBRARIES.items():
         yield _attempt(name, partial(_version, name, package))
