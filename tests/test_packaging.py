@@ -27,7 +27,7 @@ def test_the_pack_imports_without_its_model_libraries_and_names_their_repair():
     code = """
 import sys
 sys.modules.update(dict.fromkeys(["open_clip", "timm", "torchvision", "huggingface_hub"]))
-import geodesic_style as gs
+import geodesic_style as gs, geodesic_style.cli
 from geodesic_style.backbones import dino, vgg
 vgg.Vgg(16)
 for use in (lambda: gs.from_text("Mosaic"), dino.Dino, vgg.load_vgg):

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
-from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
 
 from ..imaging.files import read_picture
 from ..imaging.sizes import resize, scale_size, size_of
@@ -52,6 +51,9 @@ def jitter_colours(picture: Tensor, random: torch.Generator) -> Tensor:
     chance, hue, saturation, gamma = torch.rand(4, generator=random).tolist()
     if chance < 0.5:
         return picture
+    # Imported here, so that a broken torchvision stops no other command.
+    from torchvision.transforms.v2.functional import adjust_hue, adjust_saturation
+
     picture = adjust_saturation(adjust_hue(picture, hue - 0.5), max(0, 3 * saturation - 0.5))
     return picture ** (2 ** (2 * gamma - 1))
 
