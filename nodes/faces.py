@@ -45,4 +45,4 @@ class FindFaces(io.ComfyNode):
             progress(index + 1, len(pictures), picture)
         lit = to_rgb(pictures[:1]).cpu() * (DIMMED + (1 - DIMMED) * faces[:1])
         shown = resize(lit, with_mean_side(size, min(SHOWN_SIDE, mean_side(size))), "bilinear")
-        return io.NodeOutput(faces[:, 0], ui=ui.PreviewImage(to_image(shown), cls=cls))
+        return io.NodeOutput(to_image(faces)[..., 0], ui=ui.PreviewImage(to_image(shown), cls=cls))
