@@ -181,6 +181,13 @@ def devices():
         return {"decoded": decoder(latent.to(GPU)).device.type, "image": image.device.type}
 
 
+def mask_of_faces():
+    """Where Find Faces leaves its mask under --gpu-only."""
+    faces = ours("nodes.faces")
+    with patch.object(management, "intermediate_device", lambda: GPU), patch.object(faces, "ui"):
+        return faces.FindFaces.execute(torch.zeros(1, 32, 32, 3)).result[0].device.type
+
+
 def bfloat16(force_fp32):
     """Whether our networks use bfloat16 on a card that has it."""
     with (
