@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor, nn
 
-from ..imaging.colour.spaces import normalise
+from ..imaging.colour.spaces import normalise, ramp
 from ..imaging.examples import EXAMPLES
 from ..imaging.files import from_pil
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
@@ -51,6 +51,7 @@ class DinoFeatures(NamedTuple):
 
     tokens: Tensor  # [1, C, h, w]: unit vectors, near to each other for like things
     faces: Tensor  # [1, 1, h, w] in 0..1
+    people: Tensor  # the middles of those faces that are human, and so have skin
 
     def grow_faces(self, picture: Tensor) -> "DinoFeatures":
         """Extend each face to its brow and neck: the cells of like meaning and colour."""
@@ -74,7 +75,7 @@ class Dino(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.net: Any = timm.create_model(ARCHITECTURE)
-        self._known: tuple[Tensor, Tensor] | None = None
+        self._known: tuple[Tensor, ...] | None = None
 
     def features(self, picture: Tensor, cells: Size) -> Tensor:
         """[1, 3, H, W] in 0..1 -> unit vectors [1, 384, *cells], on the model's device."""
@@ -93,14 +94,14 @@ class Dino(nn.Module):
         size = size_of(picture)
         cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, MIN_CELLS), MAX_CELLS)
         rows = self.features(picture, cells_for(size, cells)).movedim(1, 3)
-        faces, axes = (to_device(known, rows) for known in self._landmarks())
-        face = ((rows @ faces.T).amax(3)[:, None] - NO_FACE) / (SURE_FACE - NO_FACE)
+        *faces, axes = (to_device(known, rows) for known in self._landmarks())
+        human, pet = (ramp((rows @ x.T).amax(3)[:, None], NO_FACE, SURE_FACE) for x in faces)
         meaning = F.normalize(rows - rows @ axes.T @ axes, dim=3).movedim(3, 1)
-        subject = DinoFeatures(meaning.to(picture.device), face.clamp(0, 1).to(picture.device))
-        return subject.grow_faces(picture)
+        found = meaning, torch.maximum(human, pet), (human - pet).relu()
+        return DinoFeatures(*(x.to(picture.device) for x in found)).grow_faces(picture)
 
-    def _landmarks(self) -> tuple[Tensor, Tensor]:
-        """Compute the features of known faces, and the principal axes that encode position.
+    def _landmarks(self) -> tuple[Tensor, ...]:
+        """Compute the features of human and of pets' faces, and the axes that encode position.
 
         Matching by place would copy a painting's layout. Plain noise differs in nothing else.
         """
@@ -115,7 +116,7 @@ class Dino(nn.Module):
             noise = 0.5 + 0.1 * torch.randn(1, 3, 224, 224, generator=stream(0, "place"))
             places = self.features(noise, (16, 16))[0].flatten(1).T.cpu()
             axes = torch.linalg.svd(places, full_matrices=False).Vh[:PLACE_AXES]
-            self._known = torch.cat(faces, dim=1).T.cpu(), axes
+            self._known = torch.cat(faces[:-1], dim=1).T.cpu(), faces[-1].T.cpu(), axes
         return self._known
 
 

@@ -45,7 +45,7 @@ def target_of(
     axes, areas = None, [sample.visible for sample in samples]
     if dino and not sharp:
         pictures = (each.sample(index, max(side, 256 / each.scale)).picture for each in style)
-        semantics, faces = zip(*(dino(picture, CELLS) for picture in pictures), strict=True)
+        semantics, faces, _ = zip(*(dino(picture, CELLS) for picture in pictures), strict=True)
         areas = list(map(_exclude_faces, areas, faces))
         pooled = torch.cat([tokens(each)[0] for each in semantics])
         axes = torch.linalg.eigh(pooled.T.cov()).eigenvectors[:, -PCA_WIDTH:].to(device)

@@ -56,7 +56,7 @@ def test_faces_of_other_people_than_the_template_are_found(dino, person, gamma):
 def test_a_face_grows_over_its_brow_and_not_over_a_backdrop_at_its_edge():
     picture, found = flat([0.7, 0.7, 0.75], 8, 8), torch.zeros(1, 1, 8, 8)
     picture[..., 1:7, 2:6], found[..., 3:7, 2:7] = flat([0.5, 0.3, 0.2], 6, 4), 1
-    faces = DinoFeatures(torch.ones(1, 1, 8, 8), found).grow_faces(picture).faces
+    faces = DinoFeatures(torch.ones(1, 1, 8, 8), found, found).grow_faces(picture).faces
     assert faces[..., 1:3, 2:6].min() == 1
     assert faces[..., :2].max() < 0.01
 
