@@ -37,6 +37,8 @@ class Record:
         self.runs = _read(folder, needed=existing == "resume")
         fitting = (run for run in self.runs if not differences(run["settings"], settings))
         self.run: Run = next(fitting, {"settings": settings, "results": {}})
+        if existing != "resume":  # an older release's run lacks the settings that are new
+            self.run["settings"] = settings
         self.begun_with = set(self.run["results"])  # the names, whether made yet or not
         for run in self.runs:
             run["results"] = {x: y for x, y in run["results"].items() if (folder / x).is_file()}
@@ -106,6 +108,13 @@ class Record:
 def require_shared(folder: Path) -> None:
     if not (folder / RECORD).exists():
         raise InputError(f"{folder} must be on a disk that all machines share")
+
+
+def recorded_settings(folder: Path) -> list[Settings]:
+    """Read each run's settings without holding `folder`. It is for `Record` to report damage."""
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        return [dict(run["settings"]) for run in json.loads((folder / RECORD).read_bytes())["runs"]]
+    return []
 
 
 def note_made(folder: Path, result: Path, rank: int = 0) -> None:
