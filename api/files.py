@@ -1,7 +1,7 @@
 """Painting files, from Python and from the command, through the batch engine."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..backbones.fingerprints import fingerprint
 from ..batch.delivery import Delivery
 from ..batch.failures import Notify
-from ..batch.plan import Extra, Inputs, Job, Request, first_pipeline, plan
+from ..batch.plan import Extra, Job, Request, first_pipeline, plan
 from ..batch.record import describe
 from ..batch.replacing import Existing
 from ..batch.run import Batch, BatchReport
@@ -27,11 +27,12 @@ from ..runtime.progress import Progress, quiet
 from ..runtime.settings import values_of
 from .look_file import look_bytes, require_look_or_nothing
 from .look_json import to_json
+from .migration import Build, as_begun
 from .specs import ROLES
 
 
 def paint_files(
-    paint: Pipeline | Callable[[Inputs], Pipeline],
+    paint: Pipeline | Build,
     source: str | Path,
     out: str | Path,
     *,
@@ -60,13 +61,16 @@ def paint_files(
         extras[Path(lut)] = _cube
     request = Request(Path(source), Path(out), existing, extras, **options)
     jobs, inputs = plan(request, paint.files if isinstance(paint, Pipeline) else ())
-    build = (lambda _: paint) if isinstance(paint, Pipeline) else lru_cache(1)(paint)
+    build: Build = (lambda _: paint) if isinstance(paint, Pipeline) else lru_cache(1)(paint)
     first = first_pipeline(jobs, build)
     controls = values_of(first.controls, Controls) | {"frames": first.controls.given.get("frames")}
     settings = {**(settings or _settings_of(first)), **controls, **request.settings}
-    settings |= models_of(first.models)
+    settings = describe(settings | models_of(first.models))
+    if existing == "resume":
+        build, settings = as_begun(build, settings, request.out, jobs[0].target)
+        first = first_pipeline(jobs, build)
     delivery = Delivery(request, inputs, notify, processes.rank)
-    return Batch(request, jobs, build, first, describe(settings), processes, delivery).run(progress)
+    return Batch(request, jobs, build, first, settings, processes, delivery).run(progress)
 
 
 def paint_clip(

@@ -13,7 +13,7 @@ from ..fagstyle.losses.regional import Regional
 from ..imaging.masks import MaskFrames
 from ..runtime.errors import InputError
 from ..runtime.settings import settings_of
-from .specs import ROLES, Spec
+from .specs import ROLES, PaintingSpec, Spec
 
 MAX_ITEMS = 32  # of any list
 TAGS = {Spec: "method", Loss: "kind"}  # the key that tells the subclasses of each apart
@@ -63,6 +63,8 @@ def _instance(kind: Any, members: dict[str, Any]) -> Any:
     if kind is Regional and members["region"] is None:
         return from_json(Loss, members["loss"], "loss")
     hints = get_type_hints(kind)
+    if kind is PaintingSpec:
+        members.setdefault("brushwork", 0)  # 0.2.0 laid no strokes
     if unknown := [key for key in members if key not in hints]:
         raise InputError(f"this release has no setting {unknown[0][:40]!r}")
     return kind(**{key: from_json(hints[key], each, key) for key, each in members.items()})

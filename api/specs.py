@@ -32,6 +32,7 @@ from ..scin_transfer.refine import refiner
 from ..scin_transfer.settings import Refining, Stylizing
 from ..scin_transfer.stylize import stylizer
 from ..scin_transfer.weights import SCIN
+from ..strokes.method import Brushing, stroke_renderer
 
 ROLES: dict[str, Role] = {role.name: role for role in (SCIN, PRIOR, CLIP, VGG, DINO)}
 
@@ -49,12 +50,12 @@ class Spec(Checked, ABC):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PaintingSpec(Spec, Refining, Stylizing):
-    """One pass of SCIN, and perhaps refinement."""
+class PaintingSpec(Spec, Refining, Brushing, Stylizing):
+    """One pass of SCIN, then strokes, and perhaps refinement."""
 
     method = "painting"
     style: Style
-    refine: bool = setting(False, "Go on to the painter's own brushwork. Much slower.")
+    refine: bool = setting(False, "Go on to the painter's own shapes and colours. Much slower.")
     model: ModelSource = None
     vgg: ModelSource = None  # by default the one that `model` was trained with
     dino: ModelSource = None
@@ -69,6 +70,8 @@ class PaintingSpec(Spec, Refining, Stylizing):
         dino = models.get(DINO, self.dino) if self.match or controls.faces else None
         shared: dict[str, Any] = {"controls": controls, "dino": dino}
         paint = stylizer(self.style, network, vgg, **shared, **values_of(self, Stylizing))
+        amount = self.brushwork * min(1, self.strength)
+        paint = paint.then(stroke_renderer(self.style, amount, controls, self.seed))
         if self.refine:
             shared |= values_of(self, Refining)
             paint = paint.then(refiner(self.style, vgg, strength=self.strength, **shared))

@@ -58,7 +58,7 @@ class SCINStylizer(io.ComfyNode):
             node_id="GeoStyleSCINStylizer",
             display_name="SCIN Transformer Stylizer",
             category=CATEGORY,
-            description="Restyle a picture from a painting: in seconds, or with its brushwork.",
+            description="Restyle a picture from a painting: in seconds, or refined.",
             search_aliases=aliases(
                 "style transfer", "restyle", "painting", "brush strokes", "reference", "AdaIN"
             ),
@@ -73,6 +73,7 @@ class SCINStylizer(io.ComfyNode):
                 model_input("vgg", "the one that the model was trained with"),
                 *widgets(PaintingSpec, "match", "seed", optional=True),
                 model_input("dino"),
+                *widgets(PaintingSpec, "brushwork", optional=True),
             ],
             outputs=[io.Image.Output(), sockets.look_output()],
         )

@@ -16,6 +16,7 @@ LAYERS = [
     "training",
     "fagstyle",
     "scin_transfer",
+    "strokes",
     "grading",
     "pipeline",
     "backbones",

@@ -221,7 +221,7 @@ def test_version_1_as_the_manual_describes_it_opens(models):
         {"look.json": json.dumps(head | {"steps": [step]}), "art.png": Path("art.png").read_bytes()}
     )
     style = gs.Reference(painting(), scale=0.5)
-    paint = gs.from_painting(style, strength=0.5, seed=4, controls=SMALL, **models)
+    paint = gs.from_painting(style, strength=0.5, seed=4, brushwork=0, controls=SMALL, **models)
     assert gs.from_look("a.look", **models)(PHOTO).equal(paint(PHOTO))
     assert difference(paint(PHOTO), PHOTO) > 0.02
 

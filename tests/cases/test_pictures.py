@@ -21,7 +21,7 @@ FACE = (..., slice(42, 84), slice(46, 82))
 
 @pytest.fixture
 def run(scin, vgg, prior, clip):
-    def run(method, picture, style=None, effort=0.4, match=0.7, seed=0, **controls):
+    def run(method, picture, style=None, effort=0.4, match=0.7, seed=0, brushwork=1, **controls):
         controls = gs.Controls(stroke_size=512 / picture.shape[-1], **controls)
         if method == "words":
             options = {"steps": 4, "working_size": 128, "terms": gs.Terms(per_step=1), "clip": clip}
@@ -30,7 +30,8 @@ def run(scin, vgg, prior, clip):
             )
         style = gs.Reference(painting() if style is None else style, scale=picture.shape[-1] / 512)
         options = {"refine": method == "refined", "effort": effort, "match": match, "seed": seed}
-        return gs.from_painting(style, controls=controls, model=scin, vgg=vgg, **options)(picture)
+        options |= {"brushwork": brushwork, "model": scin, "vgg": vgg}
+        return gs.from_painting(style, controls=controls, **options)(picture)
 
     return run
 
@@ -134,10 +135,11 @@ def test_a_subject_shows_under_a_pale_painting(run):
 
 @pytest.mark.parametrize("kind", ["even", "graded", "tinted"])
 def test_a_backdrop_gets_no_rings_plaid_or_halo(run, kind):
-    """Beside a blank picture's result, which has the same brushwork, it is a gentle gradient."""
+    """Beside SCIN's result for a blank picture, which has the same texture, it is a gentle gradient."""
     picture = backdrop(kind, 256) + (kind == "graded") * (noise(1, 3, 256, 256) - 0.5) / 128
     result, blank = (
-        run("forward", x, painting("road")) for x in (picture, flat([0.7] * 3, 256, 256))
+        run("forward", x, painting("road"), brushwork=0)
+        for x in (picture, flat([0.7] * 3, 256, 256))
     )
     ground = torch.cat([(result - blank)[..., :76, :], (result - blank)[..., -76:, :]])
     assert (ground - blur(ground, 12)).abs().mean() < 0.004
@@ -150,7 +152,7 @@ def test_refinement_puts_none_of_the_paintings_shapes_on_a_backdrop(run):
         return (blur(lightness, 2) - blur(lightness, 10))[..., :32, :].std()
 
     art = photo(192, 192, "van-gogh-road")  # with trunks along its top
-    result = run("refined", backdrop("even", 192), art)
+    result = run("refined", backdrop("even", 192), art, brushwork=0)
     assert shapes(result) < 0.45 * shapes(art)
 
 

@@ -10,7 +10,7 @@ from support import ROOT
 from support.adm import TINY, generated_weights
 from support.pictures import left_half, painting, pan, photo
 
-from geodesic_style import from_palette
+from geodesic_style import from_painting, from_palette
 from geodesic_style.backbones import store
 from geodesic_style.backbones.clip import load_clip
 from geodesic_style.backbones.dino import Dino
@@ -52,6 +52,10 @@ def in_float32():
 
 def one_pass(clip, vgg):
     return stylizer([Reference(painting())], load_scin(), vgg)(photo(160, 160))
+
+
+def strokes(clip, vgg):
+    return from_painting(STYLE, controls=Controls(stroke_size=2))(photo(256, 256))
 
 
 def regions_in_two_scales(clip, vgg):
@@ -100,7 +104,7 @@ def words_as_in_the_paper(clip, vgg):
 PATHS = {
     path.__name__: path
     for path in (
-        *(one_pass, regions_in_two_scales, sequence, refined, grade, series, seamless),
+        *(one_pass, strokes, regions_in_two_scales, sequence, refined, grade, series, seamless),
         *(words, words_fast, words_as_in_the_paper),
     )
 }

@@ -1,0 +1,68 @@
+"""Orientation fields from the structure tensor. Places and directions are complex numbers."""
+
+from collections.abc import Iterator
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..imaging.filters import blur
+from ..imaging.sizes import Size, size_of
+
+BATCH = 2**20  # pixels that are worked on at once
+
+
+def pixel_strips(picture: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Yield the rows of each strip of `picture`, and the centres of its pixels as x + iy."""
+    y, x = (torch.arange(length, device=picture.device) + 0.5 for length in size_of(picture))
+    for top in range(0, len(y), step := max(1, BATCH // len(x))):
+        rows = slice(top, top + step)
+        yield rows, torch.complex(*torch.meshgrid(x, y[rows], indexing="xy"))
+
+
+def sample(picture: Tensor, places: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
+    """Read [1, C, h, w], stretched to `size`, at `places` [...]. The result is [C, ...]."""
+    grid = torch.stack([places.real * (2 / size[1]) - 1, places.imag * (2 / size[0]) - 1], -1)
+    found = F.grid_sample(
+        picture, grid.view(1, 1, places.numel(), 2), mode, "reflection", align_corners=False
+    )
+    return found.view(picture.shape[1], *places.shape)
+
+
+def structure_tensor(picture: Tensor) -> Tensor:
+    """Return [1, 3, H, W]: the edges' direction as a vector of twice its angle, and their energy.
+
+    Unlike directions, these can be blurred and added.
+    """
+    soft = F.pad(blur(picture.mean(1, keepdim=True), 0.7), [1] * 4, "replicate")
+    dx = (soft[..., 1:-1, 2:] - soft[..., 1:-1, :-2]) / 2
+    dy = (soft[..., 2:, 1:-1] - soft[..., :-2, 1:-1]) / 2
+    return torch.cat([dy * dy - dx * dx, -2 * dx * dy, dx * dx + dy * dy], dim=1)
+
+
+def coherence(tensor: Tensor) -> Tensor:
+    """Measure from 0 to 1 how parallel the edges of a blurred structure `tensor` are."""
+    return torch.hypot(tensor[:, :1], tensor[:, 1:2]) / (tensor[:, 2:] + 1e-7)
+
+
+def tangents(tensor: Tensor, places: Tensor, size: Size) -> Tensor:
+    """Return the unit directions along the edges at `places`."""
+    x, y = sample(tensor[:, :2], places, size)
+    angle = torch.atan2(y, x) / 2
+    return torch.complex(angle.cos(), angle.sin())
+
+
+def curvatures(tensor: Tensor, places: Tensor, reach: Tensor, size: Size) -> Tensor:
+    """Measure in radians how far the field turns over each vector of `reach`, from `places`."""
+    turn = tangents(tensor, places + reach, size) / tangents(tensor, places - reach, size)
+    return (turn * turn).imag / 4
+
+
+def smooth_along(picture: Tensor, tensor: Tensor, steps: Tensor) -> Tensor:
+    """Blur along the edges only, by line integral convolution (Cabral and Leedom 1993)."""
+    size, total = size_of(picture), picture.clone()
+    for rows, places in pixel_strips(picture):
+        along = sample(steps, places, size)[0] * tangents(tensor, places, size)
+        for distance in (-2, -1, 1, 2):
+            total[0, :, rows] += sample(picture, places + distance * along, size)
+    return total.div_(5)

@@ -1,0 +1,131 @@
+"""The stroke stage alone, with a photo as its draft, and then after SCIN."""
+
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from support.pictures import difference, flat, left_half, painting, photo
+
+import geodesic_style as gs
+from geodesic_style.imaging.files import from_pil
+from geodesic_style.imaging.filters import blur
+from geodesic_style.scin_transfer.stylize import stylizer
+from geodesic_style.strokes import canvas, orientation
+from geodesic_style.strokes.method import stroke_renderer
+from geodesic_style.strokes.skin import skin_mask
+
+STYLE = [gs.Reference(painting())]
+COFFEE = photo(512, 512, "coffee")
+SMALL = photo(128, 128, "coffee")
+
+
+def strokes(picture, style=STYLE, amount=1, seed=0, **controls):
+    return stroke_renderer(style, amount, gs.Controls(**controls), seed)(picture)
+
+
+def band(picture, finest, broadest):
+    return ((blur(picture, finest) if finest else picture) - blur(picture, broadest)).mean(1)
+
+
+def correlation(a, b):
+    return float(torch.corrcoef(torch.stack([a.flatten(), b.flatten()]))[0, 1])
+
+
+def test_the_photos_grain_goes_and_its_shapes_stay():
+    painted = strokes(COFFEE)
+    assert correlation(band(painted, 0, 1), band(COFFEE, 0, 1)) < 0.6
+    assert correlation(band(painted, 1.5, 6), band(COFFEE, 1.5, 6)) > 0.85
+    assert difference(blur(painted, 8), blur(COFFEE, 8)) < 0.05
+
+
+@pytest.mark.parametrize("ink", [30, 105])
+def test_thin_lines_and_lettering_stay_even_if_faint(ink):
+    image = Image.new("RGB", (512, 512), (150, 150, 150))
+    draw = ImageDraw.Draw(image)
+    draw.line([(20, 100), (490, 100)], (ink,) * 3)
+    draw.text((40, 300), "Bakery open daily", (ink,) * 3, font_size=24)
+    sign = from_pil(image)
+    painted = strokes(sign)
+    across = painted[0, :, 96:105, 30:480].mean(0)
+    assert (across.argmin(0) == 4).float().mean() > 0.98
+    words = ..., slice(300, 330), slice(40, 230)
+    assert correlation(band(painted, 0.7, 6)[words], band(sign, 0.7, 6)[words]) > 0.8
+
+
+def test_strokes_run_along_the_photos_edges():
+    stripes = flat((0.4, 0.4, 0.4), 512, 512) + 0.2 * (torch.arange(512) // 64 % 2)
+    marks = (strokes(stripes) - stripes)[..., 66:78]
+    assert marks.diff(dim=3).abs().mean() > 1.3 * marks.diff(dim=2).abs().mean()
+
+
+def test_a_plain_picture_takes_far_fewer_strokes(monkeypatch):
+    counts, draw = [], canvas.Canvas.draw
+    monkeypatch.setattr(
+        canvas.Canvas, "draw", lambda *args: (counts.append(len(args[3])), draw(*args))
+    )
+    strokes(flat((0.5, 0.5, 0.5), 512, 512))
+    plain = sum(counts)
+    strokes(photo(512, 512))
+    assert sum(counts) - plain > 3 * plain
+
+
+def test_a_seed_repeats_and_another_differs():
+    first, again, other = (strokes(SMALL, seed=seed, stroke_size=4) for seed in (1, 1, 2))
+    assert first.equal(again) and difference(first, other) > 0.01
+
+
+def test_likeness_brings_the_strokes_nearer_to_the_draft():
+    low, usual, high = (
+        difference(strokes(SMALL, likeness=x, stroke_size=4), SMALL) for x in (0, 0.5, 1)
+    )
+    assert low > usual > high
+
+
+def test_each_region_has_its_own_brush_and_a_mask_keeps_its_pixels():
+    smooth = gs.Reference(blur(painting(), 6), region=left_half(128, 128))
+    painted = strokes(SMALL, [smooth, *STYLE], stroke_size=4, mask=left_half(128, 128).T)
+    assert difference(painted[..., :60], SMALL[..., :60]) < 1e-6
+    assert painted[..., 64:, :].equal(SMALL[..., 64:, :])
+    assert difference(painted[..., :64, 64:], SMALL[..., :64, 64:]) > 0.02
+
+
+def test_working_in_batches_changes_nothing(monkeypatch):
+    whole = strokes(SMALL, stroke_size=4)
+    for module in (canvas, orientation):
+        monkeypatch.setattr(module, "BATCH", 3000)
+    assert difference(strokes(SMALL, stroke_size=4), whole) < 1e-5
+
+
+def test_brushwork_goes_from_scins_own_picture_to_full_strokes(scin, vgg):
+    controls = gs.Controls(stroke_size=4)
+    none, half, full = (
+        gs.from_painting(STYLE, brushwork=x, controls=controls)(SMALL) for x in (0, 0.5, 1)
+    )
+    assert none.equal(stylizer(STYLE, scin, vgg, 1, controls)(SMALL))
+    assert difference(full, none) > 1.5 * difference(half, none) > 0.01
+
+
+def test_people_have_skin_and_pets_and_things_have_none(dino):
+    person, cat = photo(512, 512), photo(300, 450, "cat")
+    skin = skin_mask(person, dino(person))[0, 0]
+    assert skin[22:38, 50:62].min() > 0.9 and skin[64:].mean() < 0.05
+    assert all(skin_mask(x, dino(x)).max() < 0.01 for x in (cat, COFFEE))
+
+
+def test_a_face_is_closer_to_the_photo_and_more_even_in_colour_than_scins(dino):
+    person = photo(512, 512)[..., :256, 100:356]
+    controls = gs.Controls(stroke_size=2)
+    style = gs.Reference(painting(), scale=0.5)
+    before, after = (
+        gs.from_painting(style, brushwork=x, controls=controls)(person) for x in (0, 1)
+    )
+    face = ..., slice(85, 165), slice(90, 160)
+
+    def stains(picture):
+        change = blur(picture - person, 2)[face]
+        return float((change - change.mean(1, keepdim=True)).std((2, 3)).mean())
+
+    likeness = [
+        correlation(band(x, 1.5, 6)[face], band(person, 1.5, 6)[face]) for x in (before, after)
+    ]
+    assert likeness[1] > max(0.93, likeness[0])
+    assert stains(after) < 0.7 * stains(before)
