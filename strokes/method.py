@@ -78,5 +78,8 @@ class StrokeMethod:
             texture = texture.minimum(1 - (1 - SKIN_TEXTURE) * skin)
         painter = Painter(brush, unit, photo, care, texture, stream(self.seed, "brushwork"))
         painted = painter.paint(reference, ticker(progress, len(THRESHOLDS)))
+        if (bold := frame.controls.stroke_size * self.scale) > 1:  # even its finest brush is broad
+            kept = (2 * preserve_weight(frame.likeness, painted)).clamp_(max=1)
+            painted.lerp_(reference, kept.mul_(1 - 1 / bold))
         change = limit_chroma(painted.clamp_(0, 1), self.style, frame.index).sub_(draft)
         return frame.picture + amount * resize(change, size_of(frame.picture))

@@ -135,7 +135,7 @@ def test_a_subject_shows_under_a_pale_painting(run):
 
 @pytest.mark.parametrize("kind", ["even", "graded", "tinted"])
 def test_a_backdrop_gets_no_rings_plaid_or_halo(run, kind):
-    """Beside SCIN's result for a blank picture, which has the same texture, it is a gentle gradient."""
+    """Beside SCIN's result for a blank picture, with the same texture, it is a soft gradient."""
     picture = backdrop(kind, 256) + (kind == "graded") * (noise(1, 3, 256, 256) - 0.5) / 128
     result, blank = (
         run("forward", x, painting("road"), brushwork=0)
