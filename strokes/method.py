@@ -6,17 +6,18 @@ from functools import lru_cache, partial
 from torch import Tensor
 
 from ..imaging.controls import DEFAULT_LIKENESS, Controls
+from ..imaging.filters import blur, cross_fade
 from ..imaging.references import Style, cache_key, limit_chroma
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame
+from ..pipeline.frame import Frame, Warped
 from ..pipeline.guides import flat_mask, preserve_weight
 from ..pipeline.multiscale import most_pixels, scales
 from ..runtime.devices import to_device
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
 from ..runtime.settings import Checked, setting
-from .brush import Brush, mixed_brush
+from .brush import MARK_SIGMA, Brush, mixed_brush
 from .painterly import THRESHOLDS, Painter
 from .skin import relight_skin, skin_mask
 
@@ -24,6 +25,7 @@ CARE_RANGE = 8  # the ratio of the errors that are let pass at a likeness of 0 a
 CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not from the draft
 # The share of the marks that shows on a backdrop, on skin, and at full likeness.
 FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.65, 0.55, 0.4
+CARRIED = 0.8  # the share of a key's strokes that comes from the key before
 MAX_ZOOM = 4  # of the painting's marks; a reference is held at no higher resolution
 BYTES_PER_PIXEL = 400
 
@@ -81,5 +83,15 @@ class StrokeMethod:
         if (bold := frame.controls.stroke_size * self.scale) > 1:  # even its finest brush is broad
             kept = (2 * preserve_weight(frame.likeness, painted)).clamp_(max=1)
             painted.lerp_(reference, kept.mul_(1 - 1 / bold))
-        change = limit_chroma(painted.clamp_(0, 1), self.style, frame.index).sub_(draft)
-        return frame.picture + amount * resize(change, size_of(frame.picture))
+        painted = limit_chroma(painted.clamp_(0, 1), self.style, frame.index)
+        painted = draft.lerp(painted, amount)
+        if frame.previous:
+            painted = _carry_strokes(painted, frame.previous, amount * CARRIED, unit)
+        return frame.picture + resize(painted.sub_(draft), size_of(frame.picture))
+
+
+def _carry_strokes(painted: Tensor, previous: Warped, share: float, unit: float) -> Tensor:
+    """Give a clip's key the last key's strokes, where they were tracked, in its own colours."""
+    before, confidence = (to_device(resize(x, size_of(painted)), painted) for x in previous)
+    before = before + blur(painted - before, MARK_SIGMA * unit)
+    return cross_fade(painted, before, share * confidence.clamp(0, 1), renew=True)

@@ -3,13 +3,13 @@
 import pytest
 import torch
 from PIL import Image, ImageDraw
-from support.pictures import difference, flat, left_half, painting, photo
+from support.pictures import difference, flat, flicker, left_half, painting, pan, photo
 
 import geodesic_style as gs
 from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
 from geodesic_style.scin_transfer.stylize import stylizer
-from geodesic_style.strokes import canvas, orientation
+from geodesic_style.strokes import canvas, method, orientation
 from geodesic_style.strokes.method import stroke_renderer
 from geodesic_style.strokes.skin import skin_mask
 
@@ -86,6 +86,18 @@ def test_each_region_has_its_own_brush_and_a_mask_keeps_its_pixels():
     assert difference(painted[..., :60], SMALL[..., :60]) < 1e-6
     assert painted[..., 64:, :].equal(SMALL[..., 64:, :])
     assert difference(painted[..., :64, 64:], SMALL[..., :64, 64:]) > 0.02
+
+
+def test_a_clips_strokes_move_with_its_picture(monkeypatch):
+    clip = pan(photo(128, 128 + 18, "coffee"), 7)
+
+    def shimmer():
+        return flicker(strokes(clip, stroke_size=2, frames="sequence", key_every=6))
+
+    carried = shimmer()
+    monkeypatch.setattr(method, "CARRIED", 0)
+    assert carried < 0.9 * shimmer()
+    assert carried < flicker(clip)
 
 
 def test_working_in_batches_changes_nothing(monkeypatch):
