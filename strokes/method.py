@@ -67,7 +67,7 @@ class StrokeMethod:
             progress(1, 1, frame.picture)
             return frame.picture
         draft, photo = (resize(x, size) for x in (frame.picture, frame.original))
-        brush = Brush(*(to_device(x, draft) if isinstance(x, Tensor) else x for x in brush))
+        brush = Brush._make(to_device(x, draft) if isinstance(x, Tensor) else x for x in brush)
         care = CARE_RANGE ** (frame.likeness - DEFAULT_LIKENESS)
         texture = 1 - (1 - KEPT_TEXTURE) * preserve_weight(frame.likeness, care)
         flat = flat_mask(resize(photo, size_of(care), "bilinear"))
