@@ -51,11 +51,11 @@ class Spec(Checked, ABC):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PaintingSpec(Spec, Refining, Brushing, Stylizing):
-    """One pass of SCIN, then strokes, and perhaps refinement."""
+    """One pass of SCIN, then strokes or refinement."""
 
     method = "painting"
     style: Style
-    refine: bool = setting(False, "Go on to the painter's own shapes and colours. Much slower.")
+    refine: bool = setting(False, "Optimise the picture instead of laying strokes. Much slower.")
     model: ModelSource = None
     vgg: ModelSource = None  # by default the one that `model` was trained with
     dino: ModelSource = None
@@ -70,12 +70,13 @@ class PaintingSpec(Spec, Refining, Brushing, Stylizing):
         dino = models.get(DINO, self.dino) if self.match or controls.faces else None
         shared: dict[str, Any] = {"controls": controls, "dino": dino}
         paint = stylizer(self.style, network, vgg, **shared, **values_of(self, Stylizing))
-        amount = self.brushwork * min(1, self.strength)
-        paint = paint.then(stroke_renderer(self.style, amount, controls, self.seed))
-        if self.refine:
+        if self.refine:  # from strokes, it would grow more of the painting's shapes on a backdrop
             shared |= values_of(self, Refining)
-            paint = paint.then(refiner(self.style, vgg, strength=self.strength, **shared))
-        return self._attach(paint, model=network, vgg=vgg, dino=dino)
+            finish = refiner(self.style, vgg, strength=self.strength, **shared)
+        else:
+            amount = self.brushwork * min(1, self.strength)
+            finish = stroke_renderer(self.style, amount, controls, self.seed)
+        return self._attach(paint.then(finish), model=network, vgg=vgg, dino=dino)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -33,7 +33,7 @@ BYTES_PER_PIXEL = 400
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Brushing(Checked):
     brushwork: float = setting(
-        1.0, "Higher repaints in the painting's own strokes. 0 gives SCIN's picture.", 0, 1
+        1.0, "Without refine: how much the painting's strokes show. 0 gives SCIN's picture.", 0, 1
     )
 
 

@@ -152,13 +152,13 @@ def test_refinement_puts_none_of_the_paintings_shapes_on_a_backdrop(run):
         return (blur(lightness, 2) - blur(lightness, 10))[..., :32, :].std()
 
     art = photo(192, 192, "van-gogh-road")  # with trunks along its top
-    result = run("refined", backdrop("even", 192), art, brushwork=0)
+    result = run("refined", backdrop("even", 192), art)
     assert shapes(result) < 0.45 * shapes(art)
 
 
 def test_more_effort_gives_more_of_the_paintings_own_marks_and_of_the_photo(run, vgg):
     picture, art = photo(128, 128, "coffee"), photo(128, 128, "van-gogh-church")
-    results = [run("refined", picture, art, effort, brushwork=0) for effort in (1, 2.5)]
+    results = [run("refined", picture, art, effort) for effort in (1, 2.5)]
     usual, more = score(torch.cat(results), picture, pictures=(art, vgg))
     assert more["LP"] > usual["LP"]
     assert alike(results[1], picture) > alike(results[0], picture) + 0.02
