@@ -64,6 +64,8 @@ def mirror(cache, monkeypatch):
         server.address = f"http://127.0.0.1:{server.server_port}"
         url_of = partial(huggingface_hub.hf_hub_url, endpoint=server.address)
         monkeypatch.setattr(huggingface_hub, "hf_hub_url", url_of)
+        monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setenv("HF_HUB_OFFLINE", "0")  # `make test-fast` sets it, which blocks loopback
         monkeypatch.setattr(downloads, "CHUNK", 5000)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
