@@ -1,6 +1,7 @@
 """OpenAI's CLIP, through open_clip, as a differentiable judge of pictures."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -67,6 +68,11 @@ class Clip(nn.Module):
         weights = torch.block_diag(*(torch.tensor([s.weight for s in blend]) for blend in blends))
         return F.normalize(to_device(weights, embedded) @ embedded, dim=1)
 
+    def embed_ensemble(self, templates: Sequence[str], *texts: str) -> Tensor:
+        """Average the embeddings of `texts` in `templates`. A text too long for one is bare."""
+        phrases = [(template.format(text), text) for text in texts for template in templates]
+        return self.embed_texts([full if fits(full) else bare for full, bare in phrases]).mean(0)
+
     def _embed_plain(self, texts: list[str]) -> Tensor:
         net, tokens = self.net, _tokenizer()(texts)
         ends = tokens.argmax(1)  # the end mark is the highest token
@@ -118,9 +124,19 @@ def _tokens(text: str) -> list[int]:
     return _tokenizer().encode(plain(spans_of(text)))
 
 
+def is_one_token(word: str) -> bool:
+    return len(_tokens(word)) == 1
+
+
 def fits(text: str) -> bool:
     # Tokenizing one very long word takes quadratic time, so the length is looked at first.
     return len(text) <= MAX_CHARACTERS and len(_tokens(text)) <= MAX_TOKENS
+
+
+def _limit(text: str) -> int:
+    """Count the characters up to the end of the last word that fits."""
+    ends = [0, *(word.end() for word in re.finditer(r"[^\s,]+", text[: MAX_CHARACTERS + 1]))]
+    return ends[bisect_left(ends, True, key=lambda end: not fits(text[:end])) - 1]
 
 
 def check_prompt(text: str, name: str = "prompt") -> None:
@@ -129,9 +145,11 @@ def check_prompt(text: str, name: str = "prompt") -> None:
     if foreign := NOT_LATIN.search(start):
         raise InputError(f"CLIP cannot read {foreign[0][:20]!r}: write the {name} in English")
     if not fits(text):
+        limit = _limit(text)
         raise InputError(
             f"the {name} ({len(text)} characters) is longer than the {MAX_TOKENS} tokens that CLIP "
-            "reads, which is about 60 English words: shorten it"
+            f"reads, which is about 60 English words. The limit falls after {limit} characters, "
+            f"before {text[limit:].lstrip(', ')[:30]!r}: shorten it"
         )
     if choices := CHOICES.search(text):
         raise InputError(

@@ -19,6 +19,7 @@ from ..backbones.weights import ASSETS, reading
 from ..imaging.colour.spaces import Grade, split
 from ..imaging.statistics import tokens
 from ..imaging.tiles import Sample
+from .language import require_readable
 from .prompts import neutral_embedding
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ def _load_palette_map(clip_name: str) -> tuple[Tensor, Tensor]:
 
 def grade_for(clip: Clip, prompt: str, source: Tensor) -> Grade:
     """Predict the grade that takes `source`, in 0..1, to the prompt's palette."""
+    require_readable(clip, prompt)
     mapping, neutral = _load_palette_map(clip.name)
     if F.cosine_similarity(neutral_embedding(clip).cpu(), neutral, dim=0) < 0.99:
         log.warning("The palette is left as it is: this CLIP is not OpenAI's %s", clip.name)

@@ -1,14 +1,14 @@
 """Checking prompts, and embedding them as directions in CLIP's space."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..backbones.clip import Clip, check_prompt, fits, same_prompt
+from ..backbones.clip import Clip, check_prompt, same_prompt
 from ..runtime.errors import InputError
+from .language import require_readable
 
 SOURCE_PROMPT = "Photo"
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
@@ -43,17 +43,14 @@ class Reading(NamedTuple):
 
 
 def read_prompts(clip: Clip, prompt: str, source_prompt: str, negative: str) -> Reading:
+    require_readable(clip, prompt)
+    require_readable(clip, source_prompt, "source prompt")
+    require_readable(clip, negative, "negative prompt")
     text, source = clip.embed_texts([prompt, source_prompt])
     away = torch.zeros_like(text)
     if not same_prompt(negative, ""):
         away = F.normalize(clip.embed_texts([negative])[0] - neutral_embedding(clip), dim=0)
     return Reading(*(x.cpu() for x in (text, source, stray_directions(clip, prompt), away)))
-
-
-def _ensemble(clip: Clip, templates: Sequence[str], prompt: str) -> Tensor:
-    """Average the embeddings of `prompt` in `templates`. A prompt too long for one stands alone."""
-    phrases = [template.format(prompt) for template in templates]
-    return clip.embed_texts([phrase if fits(phrase) else prompt for phrase in phrases]).mean(0)
 
 
 def neutral_embedding(clip: Clip) -> Tensor:
@@ -62,6 +59,6 @@ def neutral_embedding(clip: Clip) -> Tensor:
 
 def stray_directions(clip: Clip, prompt: str) -> Tensor:
     """Find the unit directions [N, D] of what CLIP tends to draw unasked: faces and lettering."""
-    plain = _ensemble(clip, HARMLESS_TEMPLATES, prompt)
-    strays = torch.stack([_ensemble(clip, [template], prompt) for template in STRAY_TEMPLATES])
+    plain = clip.embed_ensemble(HARMLESS_TEMPLATES, prompt)
+    strays = torch.stack([clip.embed_ensemble([template], prompt) for template in STRAY_TEMPLATES])
     return F.normalize(strays - plain, dim=1)
