@@ -91,6 +91,8 @@ def refine_draft(
         unlike = f"the draft and its refinement differ in {differing[0]}"
     elif controls.frames != "independent" or controls.seamless:
         unlike = "a sequence, a series or a tile was painted in two runs"
+    elif any(stage.palette for stage in paint.drafter.stages):
+        unlike = "the draft was printed in inks"
     elif draft.shape[1] == 4 or not paint.drafter.coverage(0, size_of(draft))[1].all():
         unlike = "the draft left part of the photo as it was"
     unlike = unlike and f"{unlike}. Turn on refine in the Stylizer, and save that node's look"

@@ -28,10 +28,12 @@ from ..imaging.references import MAX_WEIGHT, Style, normalise_mix
 from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError, require_range
 from ..runtime.settings import Checked, same_as, setting, values_of
-from ..scin_transfer.refine import refiner
+from ..scin_transfer.refine import refinement, refiner
 from ..scin_transfer.settings import Refining, Stylizing
 from ..scin_transfer.stylize import stylizer
 from ..scin_transfer.weights import SCIN
+from ..strokes.enlarge import enlarged
+from ..strokes.inks import ink_printer
 from ..strokes.method import Brushing, stroke_renderer
 
 ROLES: dict[str, Role] = {role.name: role for role in (SCIN, PRIOR, CLIP, VGG, DINO)}
@@ -51,11 +53,11 @@ class Spec(Checked, ABC):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PaintingSpec(Spec, Refining, Brushing, Stylizing):
-    """One pass of SCIN, then strokes or refinement."""
+    """One pass of SCIN, then strokes, refinement and inks."""
 
     method = "painting"
     style: Style
-    refine: bool = setting(False, "Optimise the picture instead of laying strokes. Much slower.")
+    refine: bool = setting(False, "Optimise the strokes into the painting's own texture. Slower.")
     model: ModelSource = None
     vgg: ModelSource = None  # by default the one that `model` was trained with
     dino: ModelSource = None
@@ -68,15 +70,19 @@ class PaintingSpec(Spec, Refining, Brushing, Stylizing):
         network = models.get(SCIN, self.model)
         vgg = models.get(VGG, self.vgg or network.backbone)
         dino = models.get(DINO, self.dino) if self.match or controls.faces else None
-        shared: dict[str, Any] = {"controls": controls, "dino": dino}
-        paint = stylizer(self.style, network, vgg, **shared, **values_of(self, Stylizing))
-        if self.refine:  # from strokes, it would grow more of the painting's shapes on a backdrop
-            shared |= values_of(self, Refining)
-            finish = refiner(self.style, vgg, strength=self.strength, **shared)
-        else:
-            amount = self.brushwork * min(1, self.strength)
-            finish = stroke_renderer(self.style, amount, controls, self.seed)
-        return self._attach(paint.then(finish), model=network, vgg=vgg, dino=dino)
+        style, seed, full = self.style, self.seed, min(1, self.strength)
+        paint = stylizer(
+            style, network, vgg, controls=controls, dino=dino, **values_of(self, Stylizing)
+        )
+        paint = paint.then(stroke_renderer(style, self.brushwork * full, controls, seed))
+        if self.refine:
+            paint = paint.then(refinement(style, vgg, self, controls, dino, self.strength))
+        if self.inks and full:
+            paint = paint.then(ink_printer(style, self.inks, controls, seed))
+        # Without strokes, SCIN paints the finer scales itself.
+        if finer := full * (1 if self.inks or (self.refine and self.effort) else self.brushwork):
+            paint = enlarged(paint, style, lambda *_: finer, seed)
+        return self._attach(paint, model=network, vgg=vgg, dino=dino)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

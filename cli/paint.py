@@ -82,7 +82,7 @@ def register(commands: argparse._SubParsersAction) -> None:
     apply = command("apply", run_apply, "repeat a saved look", own)
     apply.add_argument("look", type=Path, metavar="LOOK", help="from --save-look, or Save Look")
     _add_files(apply)
-    add_settings(apply, PaintingSpec, ["strength", "brushwork", "seed"], unset=True)
+    add_settings(apply, PaintingSpec, ["strength", "brushwork", "inks", "seed"], unset=True)
     add_controls(apply)
     _add_mix(apply)
     add_models(apply, *ROLES)

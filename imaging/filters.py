@@ -32,10 +32,22 @@ def blur(picture: Tensor, sigma: float) -> Tensor:
         wide = upsample(blur(small, (sigma**2 - 4) ** 0.5 / 4), scale_size(size_of(small), 4))
         return wide[..., : picture.shape[2], : picture.shape[3]]
     radius, channels = math.ceil(3 * sigma), picture.shape[1]
-    taps = to_device((-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0), picture)
+    taps = (-((torch.arange(-radius, radius + 1) / sigma) ** 2) / 2).softmax(0)
     padded = contiguous_if_mps(pad_replicate(picture, [radius] * 4))
-    rows = F.conv2d(padded, taps := taps.expand(channels, 1, 1, -1), groups=channels)
+    if picture.is_cpu and not picture.requires_grad:
+        return _add_shifted(_add_shifted(padded, taps.tolist(), 3), taps.tolist(), 2)
+    taps = to_device(taps, picture).expand(channels, 1, 1, -1)
+    rows = F.conv2d(padded, taps, groups=channels)
     return contiguous_if_mps(F.conv2d(rows, taps.mT, groups=channels))
+
+
+def _add_shifted(padded: Tensor, taps: list[float], dim: int) -> Tensor:
+    """Filter along `dim`. With so few channels, a CPU's convolution is several times as slow."""
+    length = padded.shape[dim] - len(taps) + 1
+    total = padded.narrow(dim, 0, length) * taps[0]
+    for shift, tap in enumerate(taps[1:], 1):
+        total.add_(padded.narrow(dim, shift, length), alpha=tap)
+    return total
 
 
 def guided_blur(picture: Tensor, guide: Tensor, sigma: float, least_edge: float) -> Tensor:

@@ -94,10 +94,18 @@ def _rank(reference: Reference) -> tuple[float, ...]:
     return reference.weight, reference.scale, float(reference.pictures.mean()), *means
 
 
-def cache_key(style: Style, index: int, side: float, sharp: bool) -> tuple[int, int, bool]:
+def mean_scale(style: Style) -> float:
+    return sum(each.weight * each.scale for each in style)
+
+
+def style_index(style: Style, index: int) -> int:
+    """Return the frame `index`, or 0 if all frames have the same references."""
+    return index * any(len(reference.pictures) > 1 for reference in style)
+
+
+def cache_key(style: Style, index: int, side: float) -> tuple[int, int]:
     """Round the arguments of `sample`, so that many frames and sizes share one encoding."""
-    per_frame = any(len(reference.pictures) > 1 for reference in style)
-    return index * per_frame, round(side / 32) * 32, sharp
+    return style_index(style, index), round(side / 32) * 32
 
 
 def limit_chroma(picture: Tensor, style: Style, index: int, amount: float = 1) -> Tensor:

@@ -1,6 +1,7 @@
 """Statistics of feature maps, which say what a picture is made of and not where."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from einops import rearrange
@@ -46,6 +47,24 @@ def standardise(rows: Tensor, floor: float) -> Tensor:
     return (rows - mean.to(rows.dtype)) / deviation.to(rows.dtype)
 
 
+class _MeanAndCovariance(torch.autograd.Function):
+    """Its gradient is one product, where autograd would go over the rows seven times."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor) -> tuple[Tensor, Tensor]:
+        mean = rows.mean(1, dtype=torch.float32)
+        ctx.save_for_backward(centred := rows - mean[:, None].to(rows.dtype))
+        with torch.autocast(rows.device.type, enabled=False):
+            return mean, (centred.mT @ centred).float() / rows.shape[1]
+
+    @staticmethod
+    def backward(ctx: Any, mean: Tensor, covariance: Tensor) -> Tensor:
+        (centred,) = ctx.saved_tensors
+        parts = mean[:, None], covariance + covariance.mT
+        shift, matrix = ((x / centred.shape[1]).to(centred.dtype) for x in parts)
+        return torch.baddbmm(shift, centred, matrix)
+
+
 @dataclass(frozen=True)
 class Moments:
     mean: Tensor  # [B, C]
@@ -54,10 +73,7 @@ class Moments:
     @staticmethod
     def of(rows: Tensor) -> "Moments":
         """Measure [B, N, C]. The product is taken in the precision of `rows`, then made float32."""
-        mean = rows.mean(1, dtype=torch.float32)
-        centred = rows - mean[:, None].to(rows.dtype)
-        with torch.autocast(rows.device.type, enabled=False):
-            return Moments(mean, (centred.mT @ centred).float() / rows.shape[1])
+        return Moments(*_MeanAndCovariance.apply(rows))
 
     @property
     def deviation(self) -> Tensor:

@@ -45,7 +45,11 @@ def boxes(size: Size, tile: int, overlap: int, grid: int = 1) -> list[Box]:
         [slice(0, length)] if length <= side else spans(length, side, overlap // grid)
         for length in (height, width)
     )
-    return [(..., _scale_span(y, grid), _scale_span(x, grid)) for y in rows for x in columns]
+    rows, columns = (
+        [slice(x.start * grid, min(x.stop * grid, length)) for x in along]
+        for along, length in zip((rows, columns), size, strict=True)
+    )
+    return [(..., y, x) for y in rows for x in columns]
 
 
 def _scale_span(span: slice, factor: int) -> slice:
@@ -63,20 +67,7 @@ def stitch(tiles: Sequence[Box], parts: Iterable[Tensor]) -> Tensor:
         weight = torch.outer(*(to_device(_tent(length), part) for length in size_of(part)))
         total[box] += part * weight
         weights[box] += weight
-    return total / weights
-
-
-def tile_groups(size: Size, tile: int) -> list[list[Box]]:
-    """Deal the tiles into groups of up to `MAX_TILES`, each a sample of the whole picture."""
-    if math.prod(size) <= MAX_TILES * tile**2:
-        return [[(..., slice(0, size[0]), slice(0, size[1]))]]
-    tiles = boxes(size, tile, tile // 16)
-    count = math.ceil(len(tiles) / MAX_TILES)
-    return [tiles[first::count] for first in range(count)]
-
-
-def stack_tiles(picture: Tensor, tiles: Sequence[Box]) -> Tensor:
-    return torch.cat([picture[box] for box in tiles], dim=2)
+    return total.div_(weights)
 
 
 def in_strips(work: Callable[[Tensor], Tensor], picture: Tensor, reach: int = 0) -> Tensor:

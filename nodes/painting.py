@@ -73,7 +73,7 @@ class SCINStylizer(io.ComfyNode):
                 model_input("vgg", "the one that the model was trained with"),
                 *widgets(PaintingSpec, "match", "seed", optional=True),
                 model_input("dino"),
-                *widgets(PaintingSpec, "brushwork", optional=True),
+                *widgets(PaintingSpec, "brushwork", "inks", optional=True),
             ],
             outputs=[io.Image.Output(), sockets.look_output()],
         )

@@ -20,7 +20,7 @@ from ..imaging.tiles import MAX_TILES
 from ..runtime.memory import TILES
 from ..runtime.progress import Progress, part_of, quiet
 from ..runtime.settings import settings_of
-from .frame import FrameInputs, Layer, Method, Stage
+from .frame import FrameInputs, Layer, Method, Scale, Stage
 from .guides import changed_mask
 from .series import match_series, series_mapping
 from .video.sequence import paint_sequence
@@ -67,6 +67,9 @@ class Pipeline:
         specs = [*self.specs, *later.specs] if self.specs and later.specs else ()
         files = [*self.files, *later.files]
         return Pipeline(stages, self.controls, batches, self.dino or later.dino, specs, files)
+
+    def at_scale(self, scale: Scale) -> "Pipeline":
+        return replace(self, stages=[stage._replace(scale=scale) for stage in self.stages])
 
     def under(self, **controls: Any) -> "Pipeline":
         """Change controls. A series' mapping holds only for the settings that it was fitted at."""
@@ -155,7 +158,7 @@ class Pipeline:
     def coverage(self, index: int, size: Size) -> tuple[list[list[Tensor]], Tensor]:
         """Return each layer's share of each stage, and how much paint shows at each pixel."""
         parts, mask = [], torch.zeros(1, 1, *size)
-        for layers, _ in self.stages:
+        for layers in (stage.layers for stage in self.stages):
             regions = [mask_for(layer.region, index, size) for layer in layers]
             parts.append(region_shares(regions, [layer.weight for layer in layers], size))
             mask = torch.maximum(mask, torch.stack(parts[-1]).sum(0).clamp(max=1))

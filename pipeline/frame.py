@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import torch
 from torch import Tensor, nn
 
 from ..backbones.dino import Dino, DinoFeatures
 from ..imaging.channels import to_rgb
+from ..imaging.colour.palette import quantise
 from ..imaging.colour.spaces import keep_chroma
 from ..imaging.controls import MIN_STROKE, Controls
 from ..imaging.masks import Masks
@@ -22,7 +23,7 @@ from ..runtime.gradients import differentiable
 from ..runtime.memory import free_memory, with_tile_that_fits
 from ..runtime.progress import Progress, part_of
 from .guides import likeness_map
-from .multiscale import most_pixels
+from .multiscale import first_scale, most_pixels
 from .seamless import fold_margins, pad_circular
 
 
@@ -71,11 +72,19 @@ class Layer(NamedTuple):
     weight: float = 1.0
 
 
+# A "first" stage gets the picture reduced to its first scale. A "finer" one gets that result beside
+# the whole photo, and is left out if the two are of one size.
+Scale = Literal["whole", "first", "finer"]
+
+
 class Stage(NamedTuple):
     """Layers that divide a picture between them."""
 
     layers: Sequence[Layer]
     cost: int = 1  # in passes of SCIN
+    scale: Scale = "whole"
+    # If it comes last: the only colours [N, 3] that a frame may have, whatever is blended later.
+    palette: Callable[[int], Tensor] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +152,9 @@ class FrameInputs:
 
     def composite(self, painted: Tensor) -> Tensor:
         """Composite `painted` over the picture. Its alpha stays, and so does all under black."""
+        palettes = [stage.palette for stage in self.stages if stage.scale != "finer"]
+        if palettes and palettes[-1]:
+            painted = quantise(painted, palettes[-1](self.index))
         rgb = torch.lerp(self.picture[:, :3], painted, self.mask)
         return torch.cat([rgb, self.picture[:, 3:]], dim=1)
 
@@ -164,23 +176,26 @@ class FrameInputs:
             return canvas.cpu()
         photo = canvas if self.original is None else self.original.to(canvas, copy=True)
         (likeness, features), progress = self._guides(photo), self._masked(progress, canvas)
+        small = resize(photo, first_scale(size_of(photo), self.controls.stroke_size))
+        costs = self._costs(small)
         for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
-            mixed, total, show = canvas, torch.zeros(()), self._part(progress, number)
-            for place, (layer, part) in enumerate(zip(stage.layers, parts, strict=True)):
-                if not (share := part * shown).any():
-                    continue
-                area = None if share.min() == 1 else share
-                frame = Frame(
-                    canvas, photo, area, likeness, features, previous, self.index, self.controls
-                )
-                painted = layer.method(frame, tile, part_of(show, place, len(parts)))
-                painted = keep_chroma(painted, photo, self.controls.keep_colours).clamp(0, 1)
-                if len(parts) > 1:
-                    total = total + part + 1e-9
-                    painted = torch.lerp(mixed, painted, to_device((part + 1e-9) / total, canvas))
-                mixed = painted
-            canvas = mixed
+            if not costs[number]:
+                continue
+            original = photo
+            if stage.scale == "first" and small is not photo:
+                canvas, original = (resize(x, size_of(small)).clamp(0, 1) for x in (canvas, small))
+            frame = Frame(
+                canvas, original, None, likeness, features, previous, self.index, self.controls
+            )
+            show = part_of(progress, sum(costs[:number]), sum(costs), costs[number])
+            canvas = _paint_layers(stage.layers, parts, shown, frame, tile, show)
         return canvas.cpu()
+
+    def _costs(self, small: Tensor) -> list[int]:
+        """Divide the progress between the stages. One that has nothing to enlarge gets none."""
+        more = math.ceil((self.mask.numel() / math.prod(size_of(small)) - 1) / 2)
+        costs = [stage.cost * (more if stage.scale == "finer" else 1) for stage in self.stages]
+        return [cost // math.gcd(*costs) for cost in costs]
 
     def _guides(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:
         features = self.dino(photo).attenuate_large_faces() if self.dino else None
@@ -200,7 +215,27 @@ class FrameInputs:
 
         return show
 
-    def _part(self, progress: Progress, number: int) -> Progress:
-        least = min(stage.cost for stage in self.stages)
-        costs = [stage.cost // least for stage in self.stages]
-        return part_of(progress, sum(costs[:number]), sum(costs), costs[number])
+
+def _paint_layers(
+    layers: Sequence[Layer],
+    parts: Sequence[Tensor],
+    shown: Tensor,
+    frame: Frame,
+    tile: int,
+    progress: Progress,
+) -> Tensor:
+    """Paint each layer that has a part of what is `shown`, and mix them by their `parts`."""
+    size, mixed, total = size_of(frame.original), frame.picture, torch.zeros(())
+    for place, (layer, part) in enumerate(zip(layers, parts, strict=True)):
+        if not (share := part * shown).any():
+            continue
+        area = None if share.min() == 1 else resize(share, size_of(frame.picture), "bilinear")
+        painted = layer.method(
+            replace(frame, area=area), tile, part_of(progress, place, len(parts))
+        )
+        painted = keep_chroma(painted, frame.original, frame.controls.keep_colours).clamp(0, 1)
+        if len(parts) > 1:
+            total = total + (part := resize(part, size, "bilinear") + 1e-9)
+            painted = torch.lerp(resize(mixed, size), painted, to_device(part / total, painted))
+        mixed = painted
+    return resize(mixed, size)

@@ -7,7 +7,15 @@ from torch import Tensor
 
 from ..imaging.colour.spaces import fit_gamut
 from ..imaging.filters import blur
-from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of, with_mean_side
+from ..imaging.sizes import (
+    STROKE_SIDE,
+    Size,
+    mean_side,
+    resize,
+    scale_size,
+    size_of,
+    with_mean_side,
+)
 from ..imaging.tiles import in_strips
 from ..runtime.memory import TILES
 from .guides import preserve_weight
@@ -23,6 +31,14 @@ def scales(size: Size, stroke_size: float) -> list[Size]:
         return [with_mean_side(size, least)]
     halvings = max(0, math.ceil(math.log2(side / (MAX_STRETCH * least))))
     return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
+
+
+def first_scale(size: Size, stroke_size: float) -> Size:
+    """Return the size to paint a picture at, if it is to be enlarged afterwards."""
+    least = STROKE_SIDE / stroke_size
+    if mean_side(size) <= MAX_STRETCH * least:
+        return size
+    return scale_size(size, least / mean_side(size))
 
 
 def most_pixels(size: Size, stroke_size: float) -> int:

@@ -69,11 +69,10 @@ def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tenso
     return F.l1_loss(ours, theirs) + F.l1_loss(result, style.take_along_dim(nearest, dim=1))
 
 
-def drawing_loss(result: Tensor, drawing: Tensor, weights: Tensor) -> Tensor:
-    """Compare lightness, relative to the drawing's contrast. Lines count more than tones."""
-    error = result.mean(1, keepdim=True) - drawing
-    error = blur(error, 0.8) - 0.4 * blur(error, 5)
-    return (weights * error.square()).mean() / (drawing.var(correction=0) + 1e-3)
+def drawing_loss(result: Tensor, draft: Tensor, weights: Tensor) -> Tensor:
+    """Compare lightness without its finest marks, relative to the draft's contrast."""
+    error = blur((result - draft).mean(1, keepdim=True), 1)
+    return (weights * error.square()).mean() / (draft.mean(1).var(correction=0) + 1e-3)
 
 
 def tone_loss(result: Tensor, content: Tensor) -> Tensor:

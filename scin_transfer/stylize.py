@@ -92,7 +92,7 @@ class ScinMethod:
             size, area = size_of(picture), frame.area
             side = mean_side(size) * frame.controls.stroke_size
             code, patches, pixels, ink = self.encoded(
-                *cache_key(self.style, frame.index, side, scale > 0)
+                *cache_key(self.style, frame.index, side), scale > 0
             )
             if area is not None:
                 area = resize(area, size, "bilinear").clamp_min(OUTSIDE)
@@ -199,7 +199,7 @@ class ScinMethod:
             tick(shown[..., :height, :width])
             return part
 
-        tiles, statistics, shown = _boxes(size, tile), Statistics(area), picture.clone()
+        tiles, statistics, shown = _boxes(size_of(picture), tile), Statistics(area), picture.clone()
         if len(tiles) > 1:
             sample = sample_patches(picture, area, tile)
             statistics = Statistics(sample.visible)

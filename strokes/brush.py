@@ -2,7 +2,7 @@
 
 import math
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -13,39 +13,36 @@ from ..imaging.colour.spaces import ramp
 from ..imaging.filters import blur
 from ..imaging.masks import item
 from ..imaging.references import Style
-from ..imaging.sizes import (
-    STROKE_SIDE,
-    Size,
-    mean_side,
-    resize,
-    scale_size,
-    size_of,
-    with_mean_side,
-)
+from ..imaging.sizes import STROKE_SIDE, Size, resize, scale_size, size_of, with_mean_side
+from ..runtime.devices import to_device
 from ..runtime.seeds import stream
 from .orientation import coherence, sample, structure_tensor, tangents
 
 SITES = 1200  # the places of a painting that are measured
-PLAIN_SHARE = 0.7  # of the sites; the others lie on an outline, a figure or a signature
+# The share of them that marks are cut from, in a drawing and in a painting. The others lie on a
+# line, a figure or a signature.
+PAPER_SHARE, PLAIN_SHARE = 0.25, 0.7
 MARK_SIGMA = 5.0  # px; a blur this wide leaves a painting's shapes without its marks
 BANDS = 0.7, 1.5, 3, 8  # px; the blurs between which contrast is measured
-SMOOTH, ROUGH = 0.004, 0.007  # the usual contrast of the finest band, without and with strokes
+SMOOTH, ROUGH = 0.003, 0.006  # the usual contrast of the finest band, without and with strokes
 # Busy sites have this many times the contrast of calm ones. Brushwork covers a whole painting,
 # while a print or a drawing has lines on a plain ground.
 PAINTED, DRAWN = 4.0, 5.4
+SOFT, INKED = 0.03, 0.06  # the contrast of busy sites, without and with drawn lines
 HATCHED, TILED = 0.036, 0.045  # more contrast is that of engraved lines or of a mosaic's joints
 ONE_INK, COLOURED = 0.017, 0.025  # deviations of chroma
 RADIUS = 11  # px, if the two finest bands have equal contrast
-MAX_MARK = 8  # in usual contrasts
+MAX_GRAIN, MAX_MARK = 2, 8  # in usual contrasts, in a drawing and in a painting
 
 
 class Brush(NamedTuple):
-    """Lengths are in pixels of a painting whose mean side is `STROKE_SIDE`."""
+    """Lengths are in pixels of the painting, at the size that it was measured at."""
 
     radius: float  # of the broadest stroke
     length: float  # in widths
-    amount: float  # 0 if the painting shows no strokes
-    resolution: float  # the painting's own pixels to one of these
+    amount: float  # 0 if the painting shows no strokes, but only its ground's grain
+    lines: float  # 1 if it is drawn with lines
+    tiled: float  # 1 if it is all a pattern, which strokes would cut up
     marks: Tensor  # [1, 3, h, w]: the paintings side by side, high-passed
     size: Size  # that `marks` spans
     flow: Tensor  # the structure tensor of the painting's strokes
@@ -54,57 +51,64 @@ class Brush(NamedTuple):
     colours: Tensor  # [N, 3]
     coherences: Tensor  # [N]
 
+    def near(self, like: Tensor) -> "Brush":
+        return Brush._make(to_device(x, like) if isinstance(x, Tensor) else x for x in self)
 
-def mixed_brush(style: Style, index: int, zoom: int = 1) -> Brush:
-    """Average the brushes of a mix, and pool their sites by weight and by amount."""
-    brushes = [measure_brush(item(x.pictures, index), x.weight, zoom) for x in style]
-    means = torch.tensor([x.weight for x in style]) @ torch.tensor([x[:4] for x in brushes])
-    (radius, length, amount, resolution), height = means.tolist(), max(x.size[0] for x in brushes)
+
+def mixed_brush(style: Style, index: int, zoom: int = 1, **options: Any) -> Brush:
+    """Average the brushes of a mix, and pool their sites by weight."""
+    brushes = [measure_brush(item(x.pictures, index), x.weight, zoom, **options) for x in style]
+    means = torch.tensor([x.weight for x in style]) @ torch.tensor([x[:5] for x in brushes])
+    height = max(x.size[0] for x in brushes)
     *lefts, width = accumulate((x.size[1] for x in brushes), initial=0)
     marks = [F.pad(x.marks, (0, 0, 0, zoom * (height - x.size[0]))) for x in brushes]
     sites = [(x.sites + left, *x[-3:]) for x, left in zip(brushes, lefts, strict=True)]
     pooled = map(torch.cat, zip(*sites, strict=True))
-    return Brush(
-        radius,
-        length,
-        amount,
-        resolution,
-        torch.cat(marks, 3),
-        (height, width),
-        brushes[-1].flow,
-        *pooled,
-    )
+    atlas = torch.cat(marks, 3), (height, width), brushes[-1].flow
+    return Brush._make([*means.tolist(), *atlas, *pooled])
 
 
-def measure_brush(painting: Tensor, share: float = 1, zoom: int = 1) -> Brush:
-    """Measure one painting. Keep a `share` of its sites, and its marks at `zoom` times its size."""
-    rgb, size = to_rgb(painting), with_mean_side(size_of(painting), STROKE_SIDE)
-    small, sites = resize(rgb, size).clamp(0, 1), _opaque_sites(painting, size)
+def measure_brush(
+    painting: Tensor,
+    share: float = 1,
+    zoom: int = 1,
+    side: float = STROKE_SIDE,
+    hatching: bool = False,
+) -> Brush:
+    """Measure one painting at a mean `side`.
+
+    Keep a `share` of its sites, and its marks at `zoom` times that size. With `hatching`, the
+    sites are those with the strongest fine marks, and not the plainest.
+    """
+    rgb, size = to_rgb(painting), with_mean_side(size_of(painting), side)
+    small, sites = resize(rgb, size).clamp(0, 1), opaque_sites(painting, size)
     stack = torch.cat([blur(small.mean(1, keepdim=True), sigma) for sigma in BANDS], dim=1)
     fine, medium, coarse = sample(blur(stack.diff(dim=1).square(), MARK_SIGMA), sites, size).sqrt()
     calm, usual, busy = fine.quantile(torch.tensor([0.25, 0.35, 0.9])) + 1e-6
-    amount = ramp(usual, SMOOTH, ROUGH) * ramp(usual, TILED, HATCHED)
-    chroma = (small - small.mean(1, keepdim=True)).std((2, 3)).mean()
-    amount *= ramp(busy / calm, DRAWN, PAINTED) * ramp(chroma, ONE_INK, COLOURED)
+    drawn, tiled = ramp(busy / calm, PAINTED, DRAWN), ramp(usual, HATCHED, TILED)
+    coloured = ramp((small - small.mean(1, keepdim=True)).std((2, 3)).mean(), ONE_INK, COLOURED)
+    amount = ramp(usual, SMOOTH, ROUGH) * (1 - tiled) * (1 - drawn) * coloured
+    lines = drawn * ramp(busy, SOFT, INKED)
 
-    plain = (fine + coarse).argsort()[: int(PLAIN_SHARE * SITES)].sort().values
+    count = int(SITES * (PLAIN_SHARE + max(float(lines), hatching) * (PAPER_SHARE - PLAIN_SHARE)))
+    plain = (coarse - fine if hatching else fine + coarse).argsort()[:count].sort().values
     tensor, broad = blur(structure_tensor(small), MARK_SIGMA), blur(small, MARK_SIGMA)
     parallel = sample(coherence(tensor), sites[plain], size)[0]
     radius = RADIUS * (medium[plain].median() / usual).clamp(0.6, 1.5).sqrt()
     length = (7 * parallel.mean() - 0.6).clamp(1.3, 3.5)
 
     marks = resize(rgb, large := scale_size(size, zoom)) - resize(broad, large, "bilinear")
-    marks /= (1 + marks.square().mean(1, keepdim=True) / (MAX_MARK * usual) ** 2).sqrt()
+    limit = (MAX_GRAIN + amount * (MAX_MARK - MAX_GRAIN)) * fine[plain].median() + 1e-6
+    marks /= (1 + marks.square().mean(1, keepdim=True) / limit**2).sqrt()
     flow = blur(tensor / (tensor[:, 2:] + 1e-6), 4 * MARK_SIGMA)
-    sites = sites[plain[: math.ceil(share * amount * len(plain))]]
-    traits = tangents(tensor, sites, size), sample(broad, sites, size).T, parallel[: len(sites)]
-    resolution = min(zoom, mean_side(size_of(painting)) / STROKE_SIDE)
-    return Brush(
-        float(radius), float(length), float(amount), resolution, marks, size, flow, sites, *traits
-    )
+    kept = torch.arange(math.ceil(share * PLAIN_SHARE * SITES)) % count
+    sites = sites[plain[kept]]
+    traits = tangents(tensor, sites, size), sample(broad, sites, size).T, parallel[kept]
+    numbers = map(float, (radius, length, amount, lines, tiled))
+    return Brush._make([*numbers, marks, size, flow, sites, *traits])
 
 
-def _opaque_sites(painting: Tensor, size: Size) -> Tensor:
+def opaque_sites(painting: Tensor, size: Size) -> Tensor:
     """Draw places at random, away from the painting's border and from what is transparent."""
     opaque = resize(painting[:, 3:].prod(1, keepdim=True), size, "bilinear")
     inner = blur(F.pad(opaque, [1] * 4), 2 * MARK_SIGMA)[..., 1:-1, 1:-1]

@@ -9,9 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..imaging.sizes import Size, size_of
-from ..runtime.devices import to_device
-from .orientation import BATCH
 
+BATCH = 2**18  # pixels that are worked on at once
 PLASTIC = 1.324718  # its powers shift the grids evenly against each other (Roberts 2018)
 JITTER = 0.08  # of a stroke within its cell, as a share of the cell's side
 EDGE = 0.11  # a stroke ends where the reference differs from its colour by this much
@@ -27,11 +26,11 @@ class Strokes(NamedTuple):
     sites: Tensor  # [N]: which of the brush's sites each is cut from
     depths: Tensor  # [N]: whole numbers; a stroke covers those of a lower one
 
-    def select(self, chosen: Tensor | slice) -> "Strokes":
+    def select(self, chosen: Tensor | tuple[slice, None, None]) -> "Strokes":
         return Strokes(*(each[chosen] for each in self))
 
     def local(self, dx: Tensor, dy: Tensor) -> tuple[Tensor, Tensor]:
-        """Turn offsets [..., N] from the centres into distances along and across the strokes."""
+        """Turn offsets from the centres into distances along and across the strokes."""
         cos, sin = self.tangents.real, self.tangents.imag
         along = dx * cos + dy * sin
         return along, (dy * cos - dx * sin).addcmul_(along * along, self.bends, value=-0.5)
@@ -43,7 +42,23 @@ class Grid(NamedTuple):
     side: int
     corners: Tensor  # [N, 2]: x and y of each cell
     centres: Tensor  # [N], complex
+    keys: Tensor  # [N]: depend only on the seed, and on a cell's place in the whole picture
     sweeps: int
+
+    def chances(self, chosen: Tensor, count: int) -> Tensor:
+        """Give each of the `chosen` places `count` random numbers of its own, in 0..1."""
+        return _hash(self.keys[chosen], range(2, 2 + count))
+
+
+def _hash(keys: Tensor, streams: range) -> Tensor:
+    """Turn whole numbers [N] into uniform ones [streams, N], by multiplying and shifting."""
+    bits = (
+        keys + 0x3C6EF372 * torch.arange(streams.start, streams.stop, device=keys.device)[:, None]
+    )
+    for factor in (0x2C1B3C6D, 0x297A2D39, 0x2C1B3C6D):
+        bits = bits % 2**32
+        bits = (bits ^ (bits >> 15)) * factor
+    return (bits % 2**32 >> 8) / 2**24
 
 
 def cell_side(length: float) -> int:
@@ -51,17 +66,18 @@ def cell_side(length: float) -> int:
 
 
 def jittered_grid(
-    size: Size, length: float, sweeps: int, random: torch.Generator, like: Tensor
+    size: Size, origin: tuple[int, int], length: float, sweeps: int, seed: int, device: torch.device
 ) -> Grid:
     """Cover `size` several times with cells for strokes that reach `length` from their centres."""
-    side = cell_side(length)
+    side, start = cell_side(length), torch.tensor(origin)
     cells = torch.cartesian_prod(*(torch.arange(-side, each, side) for each in size[::-1]))
     shifts = torch.arange(sweeps)[:, None] / torch.tensor([PLASTIC, PLASTIC**2])
-    shifts = (side * (shifts + torch.rand(2, generator=random)).frac()).long()
+    shifts = ((side * shifts).long() + torch.tensor([seed, seed >> 32]) % side - start) % side
     corners = (shifts[:, None] + cells).flatten(0, 1)
-    within = 0.5 + JITTER * (2 * torch.rand(corners.shape, generator=random) - 1)
-    centres = torch.complex(*to_device(corners + side * within, like).T)
-    return Grid(side, to_device(corners, like), centres, sweeps)
+    keys = ((corners + start) * torch.tensor([0x1656_67B1, 0x27D4_EB2F])).sum(1) + seed % 2**32
+    corners, keys = (x.to(device, non_blocking=True) for x in (corners, keys))
+    within = 0.5 + JITTER * (2 * _hash(keys, range(2)) - 1)
+    return Grid(side, corners, torch.complex(*(corners.T + side * within)), keys, sweeps)
 
 
 class Canvas:
@@ -98,12 +114,12 @@ class Canvas:
         for first, last in pairwise(ends):
             for start in range(first, last, step):
                 part = slice(start, min(start + step, last))
-                self._rasterise(strokes.select(part), corners[part], grid.side)
+                self._rasterise(strokes.select((part, None, None)), corners[part], grid.side)
 
     def _rasterise(self, strokes: Strokes, corners: Tensor, side: int) -> None:
-        """Blend each stroke into its own cell. The arrays are [side, side, N]."""
+        """Blend each stroke into its own cell. The arrays are [N, side, side]."""
         steps = torch.arange(side, device=corners.device)
-        x, y = corners[:, 0] + steps[None, :, None], corners[:, 1] + steps[:, None, None]
+        x, y = corners[:, :1, None] + steps, corners[:, 1:, None] + steps[:, None]
         along, across = strokes.local(
             x + 0.5 - strokes.centres.real, y + 0.5 - strokes.centres.imag
         )
@@ -113,7 +129,7 @@ class Canvas:
         flat = self.layers.view(7, -1)
         pixels = ((y + self.margin) * self.layers.shape[3] + (x + self.margin)).flatten()
         under = flat.gather(1, pixels.expand(7, -1)).view(7, *opacity.shape)
-        colours = strokes.colours.T[:, None, None]
+        colours = strokes.colours.movedim(3, 0)
         distance = (under[4:] - colours).abs_().sum(0)
         opacity *= (4 - distance / EDGE).clamp_(0, 1) * (under[3] < strokes.depths)
         under[:3].lerp_(colours, opacity)

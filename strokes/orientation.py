@@ -1,7 +1,5 @@
 """Orientation fields from the structure tensor. Places and directions are complex numbers."""
 
-from collections.abc import Iterator
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -9,15 +7,11 @@ from torch import Tensor
 from ..imaging.filters import blur
 from ..imaging.sizes import Size, size_of
 
-BATCH = 2**20  # pixels that are worked on at once
 
-
-def pixel_strips(picture: Tensor) -> Iterator[tuple[slice, Tensor]]:
-    """Yield the rows of each strip of `picture`, and the centres of its pixels as x + iy."""
+def pixel_centres(picture: Tensor) -> Tensor:
+    """Return the centres [H, W] of the pixels of `picture`, as x + iy."""
     y, x = (torch.arange(length, device=picture.device) + 0.5 for length in size_of(picture))
-    for top in range(0, len(y), step := max(1, BATCH // len(x))):
-        rows = slice(top, top + step)
-        yield rows, torch.complex(*torch.meshgrid(x, y[rows], indexing="xy"))
+    return torch.complex(*torch.meshgrid(x, y, indexing="xy"))
 
 
 def sample(picture: Tensor, places: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
@@ -56,13 +50,3 @@ def curvatures(tensor: Tensor, places: Tensor, reach: Tensor, size: Size) -> Ten
     """Measure in radians how far the field turns over each vector of `reach`, from `places`."""
     turn = tangents(tensor, places + reach, size) / tangents(tensor, places - reach, size)
     return (turn * turn).imag / 4
-
-
-def smooth_along(picture: Tensor, tensor: Tensor, steps: Tensor) -> Tensor:
-    """Blur along the edges only, by line integral convolution (Cabral and Leedom 1993)."""
-    size, total = size_of(picture), picture.clone()
-    for rows, places in pixel_strips(picture):
-        along = sample(steps, places, size)[0] * tangents(tensor, places, size)
-        for distance in (-2, -1, 1, 2):
-            total[0, :, rows] += sample(picture, places + distance * along, size)
-    return total.div_(5)

@@ -5,7 +5,6 @@ flat, until each is given the marks of a place in the painting.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -14,18 +13,10 @@ from torch import Tensor
 from ..imaging.colour.spaces import ramp
 from ..imaging.filters import blur
 from ..imaging.sizes import mean_side, resize, shrink, size_of
-from ..runtime.devices import to_device
+from ..runtime.seeds import derive_seed
 from .brush import Brush
 from .canvas import Canvas, Strokes, jittered_grid
-from .orientation import (
-    coherence,
-    curvatures,
-    pixel_strips,
-    sample,
-    smooth_along,
-    structure_tensor,
-    tangents,
-)
+from .orientation import coherence, curvatures, pixel_centres, sample, structure_tensor, tangents
 
 THRESHOLDS = 0, 0.24, 0.32, 0.42  # the error that calls for each brush, in the picture's contrasts
 SWEEPS = 6.5, 4  # for each width of a stroke's length, with the first brush and with the others
@@ -35,66 +26,70 @@ CANDIDATES = 32  # sites of the painting, of which a stroke is cut from the near
 COHERENT = 0.025  # the squared distance in colour that a site with parallel marks makes up for
 TINT, MAX_TINT = 0.3, 0.12  # how far a stroke moves to its site's colour, and from how far
 MARK_GAIN = 1.2  # makes up for interpolation, and for leaving out the painting's outlines
-SHARP, MAX_SQUEEZE = 1.8, 5  # enlargements of the painting
 CONTOUR = 0.65, 1.5  # how far an edge stands out from those around it, to be redrawn as a line
-LINE_OPACITY, SHARPEN = 0.7, 1.0  # of those lines, and of their unsharp masking
-CALM = 0.6  # the share of the marks that is left out beside them
+LINE_OPACITY = 0.85  # of those lines
+CALM = 0.7  # the share of the marks that is left out beside them
 RESTORED = 0.7  # of the shading that flat strokes lose, so that faint subjects do not sink
+
+
+def contrast_of(picture: Tensor) -> Tensor:
+    return picture.mean(1).std(correction=0).clamp(0.08, 0.2)
 
 
 @dataclass(eq=False)
 class Painter:
-    """Paints one picture. Its maps `care` and `texture` may be of any size."""
+    """Paints one picture, or one tile of it. Its maps `care` and `texture` may be of any size."""
 
     brush: Brush
     unit: float  # the picture's pixels to one of the brush's
-    photo: Tensor  # gives the directions and the contours
+    guide: Tensor  # a picture, which gives the directions and the contours
     care: Tensor  # multiplies the error, and so calls for finer brushes
     texture: Tensor  # how much of the painting's marks shows
-    random: torch.Generator
+    seed: int
+    origin: tuple[int, int] = (0, 0)  # x and y of a tile; tiles that overlap lay the same strokes
 
     def __post_init__(self) -> None:
-        self.size = size_of(self.photo)
-        edges = structure_tensor(shrink(self.photo, mean_side(self.size) / self.unit))
-        flow = resize(to_device(self.brush.flow, edges), size_of(edges), "bilinear")
-        self.edges, self.surround = blur(edges, 1.3), blur(edges, 12)
-        self.contours = self._find_contours()
+        self.size = size_of(self.guide)
+        edges = structure_tensor(shrink(self.guide, mean_side(self.size) / self.unit))
+        flow = resize(self.brush.flow, size_of(edges), "bilinear")
+        fine, surround = blur(edges, 1.3), blur(edges, 12)
+        salience = (coherence(fine) * fine[:, 2:] / (surround[:, 2:] + 4e-5)).relu().sqrt()
+        care = resize(self.care, size_of(edges), "bilinear").clamp(max=1)
+        self.contours = ramp(salience * care, *CONTOUR)  # outlines, thin lines and lettering
         calm = (1.5 * blur(self.contours, 2)).clamp(max=CALM)
         self.texture = resize(self.texture, size_of(calm), "bilinear") * (1 - calm)
-        self.field = blur(edges, 5) + 0.3 * (self.edges + self.surround) + FAINT * flow
+        self.field = blur(edges, 5) + 0.3 * (fine + surround) + FAINT * flow
 
-    def paint(self, reference: Tensor, tick: Callable[[Tensor], None]) -> Tensor:
-        """Paint `reference`, and call `tick` after each of the brushes."""
-        reference = smooth_along(reference, self.edges, self.care.clamp_min(1) ** -2)
-        broadest, layers = max(MIN_RADIUS, self.unit * self.brush.radius), []
+    def paint(self, reference: Tensor, contrast: Tensor) -> Tensor:
+        """Paint `reference`. `contrast` is the `contrast_of` the whole picture."""
+        broadest, amount = max(MIN_RADIUS, self.unit * self.brush.radius), self.brush.amount
         canvas = Canvas(blur(reference, broadest / 4), reference, broadest * self.brush.length)
-        reference = canvas.reference  # so that a print is held once
-        contrast = reference.mean(1).std(correction=0).clamp(0.08, 0.2)
-        for number, threshold in enumerate(THRESHOLDS):
-            radius = max(MIN_RADIUS, broadest / 2**number)
-            layers.append(self._paint_layer(canvas, radius, threshold * contrast, number > 0))
-            tick(canvas.colours)
+        layers = [
+            self._paint_layer(canvas, number, max(MIN_RADIUS, broadest / 2**number), x * contrast)
+            for number, x in enumerate(THRESHOLDS if amount else THRESHOLDS[:1])
+        ]
+        lost = blur(reference - canvas.colours, 1.5 * max(self.unit, 0.4))
+        restored = resize(RESTORED * self.care.clamp(max=1) ** 2, self.size, "bilinear")
+        painted = reference.lerp(canvas.colours + restored * lost, amount)
         strokes = Strokes(*map(torch.cat, zip(*layers, strict=True)))
-        painted = blur(reference - canvas.colours, 1.5 * max(self.unit, 0.4))
-        painted *= resize(RESTORED * self.care.clamp(max=1) ** 2, self.size, "bilinear")
-        painted += canvas.colours
-        self._add_marks(painted, strokes.select(strokes.depths.argsort()), canvas.depths)
-        lines = blur(reference, 1.2).lerp_(reference, 1 + SHARPEN)
-        return painted.lerp_(lines, LINE_OPACITY * resize(self.contours, self.size, "bilinear"))
+        painted += self._marks(strokes.select(strokes.depths.argsort()), canvas.depths)
+        return painted.lerp_(reference, LINE_OPACITY * resize(self.contours, self.size, "bilinear"))
 
     def _paint_layer(
-        self, canvas: Canvas, radius: float, threshold: Tensor, finer: bool
+        self, canvas: Canvas, number: int, radius: float, threshold: Tensor
     ) -> Strokes:
-        size, length, like = self.size, radius * self.brush.length, canvas.colours
-        sweeps = math.ceil(SWEEPS[finer] * self.brush.length)
-        grid = jittered_grid(size, length, sweeps, self.random, like)
+        size, length = self.size, radius * self.brush.length
+        sweeps, seed = (
+            math.ceil(SWEEPS[number > 0] * self.brush.length),
+            derive_seed(self.seed, number),
+        )
+        grid = jittered_grid(size, self.origin, length, sweeps, seed, canvas.colours.device)
         wanted = blur(canvas.reference, 0.2 * radius + 0.1)
         error = blur((canvas.colours - wanted).abs_().mean(1, keepdim=True), 0.5 * radius)
         error = (sample(error, grid.centres, size) * sample(self.care, grid.centres, size))[0]
         (chosen,) = (~(error < threshold)).nonzero(as_tuple=True)  # NaN is passed on
-        # Each place has its own chances, so that one stroke more or less changes no other.
-        chances = to_device(torch.rand(5, len(error), generator=self.random), like)[:, chosen]
-        centres, lengths = grid.centres[chosen], length * (0.7 + 0.3 * chances[0])
+        centres, chances = grid.centres[chosen], grid.chances(chosen, 5)
+        lengths = length * (0.7 + 0.3 * chances[0])
         along, turns = tangents(self.field, centres, size), 0.25 * (chances[1] - 0.5)
         colours = sample(wanted, centres, size).T
         strokes = Strokes(
@@ -105,7 +100,7 @@ class Painter:
             radius * (0.6 + 0.4 * chances[2]),
             colours,
             self._choose_sites(colours, chances[4]),
-            canvas.count + 1 + chances[3].argsort().argsort().float(),
+            canvas.count + 1 + chances[3].argsort(stable=True).argsort().float(),
         )
         canvas.draw(strokes, grid, chosen)
         return strokes
@@ -115,34 +110,19 @@ class Painter:
         brush, run = self.brush, torch.arange(CANDIDATES, device=colours.device)
         options = ((chances[:, None] * len(brush.sites)).long() + run) % len(brush.sites)
         distances = (brush.colours[options] - colours[:, None]).square_().sum(2)
-        costs = distances - COHERENT * brush.coherences[options]
+        costs = distances - COHERENT * brush.amount * brush.coherences[options]
         return options.gather(1, costs.argmin(1, keepdim=True))[:, 0]
 
-    def _add_marks(self, painted: Tensor, strokes: Strokes, depths: Tensor) -> None:
+    def _marks(self, strokes: Strokes, depths: Tensor) -> Tensor:
         """Map the painting as a texture onto the stroke that lies on top at each pixel."""
-        brush = self.brush
-        # Enlarged marks are blurred, so they are laid again, squeezed into sharp streaks.
-        enlarged = self.unit / brush.resolution
-        squeezes = [1, min(enlarged, MAX_SQUEEZE)] if enlarged > SHARP else [1]
-        tints = TINT * (brush.colours[strokes.sites] - strokes.colours).clamp(-MAX_TINT, MAX_TINT)
-        gains = (strokes.radii / (self.unit * brush.radius)).clamp(max=1) ** 0.25
-        gains *= MARK_GAIN / len(squeezes) ** 0.7
+        brush, owner, places = self.brush, (depths.long() - 1).clamp_min(0), pixel_centres(depths)
+        tints = (brush.colours[strokes.sites] - strokes.colours).clamp(-MAX_TINT, MAX_TINT)
+        gains = MARK_GAIN * (strokes.radii / (self.unit * brush.radius)).clamp(max=1) ** 0.25
         gains *= (0.4 + 2.4 * strokes.colours.mean(1)).clamp(max=1)  # shadows are painted thinly
-        for rows, places in pixel_strips(painted):
-            owner = (depths[rows].long() - 1).clamp_min(0)
-            own = strokes.select(owner)
-            origin, tangent = brush.sites[own.sites], brush.tangents[own.sites]
-            offsets = places - own.centres
-            along, across = (x / self.unit for x in own.local(offsets.real, offsets.imag))
-            texture = sample(self.texture, places, self.size) * (depths[rows] > 0)
-            change = tints[owner].movedim(2, 0) * texture.sqrt()
-            for squeeze in squeezes:
-                cut = origin + torch.complex(along, squeeze * across) * tangent
-                change += sample(brush.marks, cut, brush.size, "bicubic") * (gains[owner] * texture)
-            painted[0, :, rows] += change
-
-    def _find_contours(self) -> Tensor:
-        """Find the photo's outlines, thin lines and lettering: edges that stand out."""
-        salience = coherence(self.edges) * self.edges[:, 2:] / (self.surround[:, 2:] + 4e-5)
-        care = resize(self.care, size_of(salience), "bilinear").clamp(max=1)
-        return ramp(salience.relu().sqrt() * care, *CONTOUR)
+        own = strokes.select(owner)
+        offsets = places - own.centres
+        local = torch.complex(*own.local(offsets.real, offsets.imag)) / self.unit
+        cut = brush.sites[own.sites] + local * brush.tangents[own.sites]
+        texture = sample(self.texture, places, self.size) * (depths > 0)
+        marks = sample(brush.marks, cut, brush.size, "bicubic") * (gains[owner] * texture)
+        return marks + (TINT * brush.amount * tints)[owner].movedim(2, 0) * texture.sqrt()

@@ -41,8 +41,11 @@ def _colour_traits(picture: Tensor) -> Tensor:
     return torch.cat([colours / (total + 0.1) / HUE, total / 3 / TONE], dim=1)
 
 
-def relight_skin(photo: Tensor, draft: Tensor, skin: Tensor) -> Tensor:
-    """Move all of `photo` towards the mean colour and the contrast that `draft` has on `skin`."""
+def relight_skin(photo: Tensor, draft: Tensor, skin: Tensor, drawn: float) -> Tensor:
+    """Move all of `photo` towards the mean colour and the contrast that `draft` has on `skin`.
+
+    As far as the style is `drawn`, it goes all the way: there, skin is the paper.
+    """
     both = torch.cat([resize(x, size_of(skin), "bilinear") for x in (photo, draft)])
     weights = skin.square() / (skin.square().sum() + 1e-6)
     means = (weights * both).sum((2, 3), keepdim=True)
@@ -51,6 +54,6 @@ def relight_skin(photo: Tensor, draft: Tensor, skin: Tensor) -> Tensor:
     lightness, chroma = (x.split(1) for x in split(means))
     tint = torch.lerp(chroma[0], chroma[1], TINT)
     tint = tint * (MIN_CHROMA * chroma[0].norm() / (tint.norm() + 1e-3)).clamp(1, 2)
-    mean = join(torch.lerp(lightness[0], lightness[1], LIGHT), tint)
+    mean = join(torch.lerp(lightness[0], lightness[1], LIGHT), tint).lerp(means[1:], drawn)
     midtones = (6 * photo * (1 - photo)).clamp_(max=1)  # so that highlights do not burn out
     return (photo + midtones * ((gain - 1) * (photo - means[:1]) + mean - means[:1])).clamp_(0, 1)

@@ -70,14 +70,14 @@ def luminance_target(
     gain = EDGE_GAIN + ink * (PRINT_EDGE_GAIN - EDGE_GAIN)
     gain = gain * (1 + LIKENESS_EDGE_GAIN * preserve_weight(frame.likeness, photo))
     boosted = (lightness - lightness.mean()) / (lightness.std(correction=0) + 0.05) + gain * edges
-    pixels = _resample_tones(pixels, ink, lightness.mean())
+    pixels = resample_tones(pixels, ink, lightness.mean())
     source = quantiles(spread_sample(tokens(boosted, frame.area), PIXEL_SAMPLES)[0].T, FINE_KNOTS)
     target = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)
     boosted = interpolate_curve(boosted[0].flatten(1), source, target, 0.05).view(boosted.shape)
     return LuminanceTarget(boosted, 1 - flat, pixels, ink, posterisation(pixels, HATCHING_TEST))
 
 
-def _resample_tones(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
+def resample_tones(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
     """Resample a style's `pixels` by a gamma curve on their ranks, to suit a photo's `lightness`.
 
     A black background counts for less, or it would swallow the subject. A print uses more

@@ -11,7 +11,7 @@ from ...imaging.colour.spaces import join, ramp, split
 from ...imaging.colour.transfer import sinkhorn
 from ...imaging.filters import joint_bilateral_upsample
 from ...imaging.masks import item
-from ...imaging.references import Style, cache_key, sample_at
+from ...imaging.references import Style, sample_at, style_index
 from ...imaging.sizes import resize, size_of
 from ...imaging.statistics import spread_sample, tokens
 from ...pipeline.frame import Frame
@@ -61,7 +61,7 @@ class Matcher:
         queries = tokens(frame.features.tokens.to(picture))[0]
         cells = resize(painted, size_of(frame.features.tokens), "bilinear")
         shift = torch.zeros_like(cells)
-        references = self.encoded(cache_key(self.style, frame.index, 0, False)[0])
+        references = self.encoded(style_index(self.style, frame.index))
         for reference, encoded in zip(self.style, references, strict=True):
             keys, colours = (to_device(x, picture) for x in encoded)
             jitter = JITTER * torch.randn(len(keys), generator=stream(self.seed, "match"))

@@ -8,21 +8,18 @@ from torch import Tensor
 
 from ...imaging.colour.spaces import join, split
 from ...imaging.colour.transfer import match_histogram
-from ...imaging.filters import blur
-from ...imaging.sizes import mean_side, scale_size, size_of, upsample
-from ...pipeline.guides import restore_detail
+from ...imaging.sizes import scale_size, size_of, upsample
 from ...runtime.devices import to_device
-from ..postprocess.luminance_target import LuminanceTarget
-from .objective import LossTargets
-from .patches import STRIDE, patch_vote
+from ...strokes.abstraction import abstract
+from ..postprocess.luminance_target import HATCHING_TEST, posterisation
+from .patches import STRIDE, PatchBank, patch_vote
 
 BANDS = (0.5, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
 BAND_CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured grain
 EVERY = 4  # steps between projections, at an effort of 1. Each softens, so effort adds none
-LIGHTNESS, CHROMA = 0.15, 0.6  # how far each goes to the painting's patches, which are soft
-TONES = 0.7  # how far a projection goes to the style's histogram
-KEPT = 3  # one over the least hold that a face has
-FEATURES = 0.1  # how much of a face's detail each projection restores
+COHERENCE = 0.5  # how far lightness is abstracted, so that marks join up and specks go
+TONES = 0.6  # how far each goes to the style's histogram
+CHROMA = 0.7  # how far chroma goes to that of the painting's nearest patches
 
 
 def optimise_pyramid(
@@ -65,11 +62,13 @@ def optimise_pyramid(
 
 @dataclass(frozen=True)
 class Projection:
-    """Every few steps, pulls a picture to the painting's patches and tones, and restores faces."""
+    """Every few steps, cleans a picture's lines and colours, and restores what is held."""
 
-    goal: LossTargets
-    start: Tensor
-    hold: Tensor  # [1, 1, H, W]
+    bank: PatchBank
+    draft: Tensor
+    hold: Tensor  # [1, 1, H, W]: the share of the draft that stays
+    pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
+    area: Tensor | None
     every: int
     tile: int
     random: torch.Generator
@@ -77,37 +76,12 @@ class Projection:
     def __call__(self, picture: Tensor, steps_left: int) -> Tensor:
         if steps_left % self.every:
             return picture
-        goal, hold = self.goal, self.hold
-        shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
-        lightness, chroma = split(patch_vote(picture, goal.style.bank, shift, self.tile) - picture)
-        picture = picture + (1 - hold) * join(
-            bool(steps_left) * LIGHTNESS * lightness, CHROMA * chroma
-        )
-        if goal.photo is None:
-            return picture
         if steps_left:
-            picture = picture.lerp(
-                match_style_histogram(picture, goal.area, goal.photo.drawing, hold), TONES
-            )
-        # A face keeps its hue and its broad light, or the style's rarer colours would gather on it.
-        lost = self.start - picture
-        broad = blur(lost, mean_side(goal.size) / 50)
-        fine, kept = lost - broad, face_colour_weight(hold, goal.photo.drawing).maximum(hold)
-        picture = picture + kept * broad + hold * (fine - split(fine)[0])
-        return restore_detail(
-            picture, goal.photo.drawing.over(goal.photo.picture, 1), FEATURES * hold
-        )
-
-
-def match_style_histogram(
-    picture: Tensor, area: Tensor | None, drawing: LuminanceTarget, hold: Tensor
-) -> Tensor:
-    """Match the style's histogram, except where `hold` keeps the picture's own colours."""
-    return match_histogram(picture, area, drawing.pixels).lerp_(
-        picture, face_colour_weight(hold, drawing)
-    )
-
-
-def face_colour_weight(hold: Tensor, drawing: LuminanceTarget) -> Tensor:
-    """Weigh how far each place keeps the draft's broad colour: faces do, except in flat inks."""
-    return (KEPT * hold).clamp(max=1) * (1 - drawing.flat)
+            picture = picture + COHERENCE * split(abstract(picture, rounds=1) - picture)[0]
+        shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
+        chroma = split(patch_vote(picture, self.bank, shift, self.tile) - picture)[1]
+        picture = join(picture, CHROMA * chroma)
+        flat = posterisation(self.pixels, HATCHING_TEST)  # a print's inks are matched in full
+        matched = match_histogram(picture, self.area, self.pixels)
+        picture = picture.lerp(matched, TONES + (1 - TONES) * flat)
+        return picture.lerp(self.draft, self.hold * (1 - flat))

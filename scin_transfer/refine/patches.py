@@ -1,4 +1,4 @@
-"""Nearest patches of the painting: they hold its own marks, which statistics only describe."""
+"""Nearest patches of the painting: they have its own colours, where descent leaves grain."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,6 @@ from ...imaging.sizes import size_of
 from ...imaging.statistics import spread_sample, tokens
 from ...imaging.tiles import Sample, boxes, stitch
 from ...runtime.devices import on_cpu_if_mps, to_device
-from ...runtime.gradients import select_rows
 
 SIDE, STRIDE, SIGMA = 8, 4, 2.0  # px, of a patch of pixels and of the weight of its votes
 MAX_PIXEL_PATCHES, AXES = 16_384, 23
@@ -37,21 +36,6 @@ def _argmax(scores: Tensor, run: int = 64) -> Tensor:
     return (
         runs.take_along_dim(column[:, None, None], 2).flatten(1).argmax(1) * runs.shape[2] + column
     )
-
-
-def patch_loss(ours: Tensor, theirs: Tensor, channels: int, back: float) -> Tensor:
-    """Compute the Chamfer cosine distance of VGG rows, with `back` weighing the reverse direction.
-
-    Columns after the first `channels` only steer the choice. Alone, the first direction would
-    choose flat patches and lose hatching; too much of the second copies whole objects.
-    """
-    mean = theirs[:, :channels].mean(0)
-    a, b = (F.normalize(x[:, :channels] - mean, dim=1, eps=1e-2) for x in (ours, theirs))
-    q, k = (
-        torch.cat([x.detach(), y[:, channels:].detach()], 1) for x, y in ((a, ours), (b, theirs))
-    )
-    loss = 1 - (a * b[nearest(q, k)]).sum(1).mean()
-    return loss + back * (1 - (b * select_rows(a, nearest(k, q))).sum(1).mean())
 
 
 class PatchBank(NamedTuple):

@@ -184,7 +184,7 @@ def refined(draft, controls, models):
 
 def test_a_wired_look_gives_refinement_its_drafts_strength_and_mask(models):
     settings = {"strength": 0.4, "controls": SMALL, **models}
-    draft = gs.from_painting(STYLE, brushwork=0, **settings)
+    draft = gs.from_painting(STYLE, **settings)
     paint, look = refined(draft, SMALL, models)
     at_once = gs.from_painting(STYLE, refine=True, effort=0.05, **settings)(PHOTO)
     assert paint(draft(PHOTO), originals=PHOTO).equal(at_once)

@@ -6,7 +6,7 @@ import pytest
 import torch
 from support.adm import TINY, generated_weights
 from support.gpu import CUDA, stand_in
-from support.pictures import difference, left_half, painting, pan, photo
+from support.pictures import difference, left_half, line_drawing, painting, pan, photo
 
 import geodesic_style as gs
 from geodesic_style.api.specs import ROLES
@@ -73,6 +73,8 @@ CASES = {
     "alpha": lambda: one_pass()(torch.cat([PHOTO, left_half(96, 112)[None, None]], 1)),
     "seamless": lambda: one_pass(controls=SMALL(seamless=True))(PHOTO),
     "keyframes": lambda: one_pass(controls=KEYED)(torch.cat([FRAMES, photo(96, 112, "rocket")])),
+    "enlarged inks": lambda: one_pass(inks=3)(photo(200, 224)),
+    "lines": lambda: one_pass(line_drawing())(PHOTO),
     "metrics": metrics,
     "look": look,
 }

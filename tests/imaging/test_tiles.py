@@ -12,9 +12,7 @@ from geodesic_style.imaging.tiles import (
     in_tiles,
     sample_patches,
     spans,
-    stack_tiles,
     stitch,
-    tile_groups,
 )
 
 
@@ -61,14 +59,6 @@ def test_a_swatch_is_bounded_and_samples_the_whole_picture():
         assert sample.picture[0, 0].numel() <= 512**2
         assert sample.visible is None or sample.visible.mean() > 0.3
         assert (sample.picture.mean((2, 3)) - 0.5).abs().max() < 0.02
-
-
-def test_turns_take_every_tile_once_and_from_all_over():
-    picture, groups = torch.rand(1, 3, 400, 600), tile_groups((400, 600), 64)
-    assert max(map(len, groups)) <= 8
-    assert all(group[0][1].start < 100 and group[-1][1].stop > 300 for group in groups)
-    parts = (x for group in groups for x in stack_tiles(picture, group).chunk(len(group), 2))
-    torch.testing.assert_close(stitch([box for x in groups for box in x], parts), picture)
 
 
 def test_strips_give_what_the_whole_picture_does():

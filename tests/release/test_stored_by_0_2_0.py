@@ -33,11 +33,13 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("path", sorted(STORED.glob("looks/*.look")), ids=lambda path: path.stem)
 def test_a_look_paints_what_it_did(path):
-    result = gs.from_look(path)(gs.read_picture(path.with_name("photo.png")))
-    then = gs.read_picture(path.with_suffix(".png"))
-    if path.stem == "refine":  # a descent amplifies rounding, which differs between processors
-        result, then = blur(result, 2), blur(then, 2)
-    assert difference(result, then) < 0.5 / 255
+    photo = gs.read_picture(path.with_name("photo.png"))
+    result, then = gs.from_look(path)(photo), gs.read_picture(path.with_suffix(".png"))
+    if path.stem == "refine":  # it lays other marks than 0.2.0's, in the same colours and tones
+        result, then, photo = (blur(x, 6) for x in (result, then, photo))
+        assert difference(result, then) < 0.2 * difference(photo, then)
+    else:
+        assert difference(result, then) < 0.5 / 255
 
 
 @pytest.mark.parametrize("name", ["image", "series", "text", "grade", "apply"])

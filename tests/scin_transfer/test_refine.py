@@ -11,8 +11,8 @@ from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
 from geodesic_style.scin_transfer.losses import content_loss
-from geodesic_style.scin_transfer.refine import FIRST, refiner
-from geodesic_style.scin_transfer.refine.objective import LossTargets, Objective
+from geodesic_style.scin_transfer.refine import PASSES, refiner
+from geodesic_style.scin_transfer.refine.objective import Objective
 from geodesic_style.scin_transfer.refine.optimise import optimise_pyramid
 from geodesic_style.scin_transfer.refine.target import target_of
 from geodesic_style.scin_transfer.stylize import stylizer
@@ -26,7 +26,7 @@ def refine(vgg, effort=0.3, content=1, **controls):
 
 
 def count_steps(effort):
-    return sum(math.ceil(each.steps * effort) for each in FIRST)
+    return sum(math.ceil(each.steps * effort) for each in PASSES)
 
 
 @pytest.fixture(scope="module")
@@ -62,24 +62,23 @@ def test_the_original_may_have_another_size_but_not_another_shape(vgg, draft):
 def test_tiles_share_their_statistics(vgg):
     """With statistics of its own, the dark half would be pulled to the same mean as the light."""
     picture = torch.cat([PHOTO * 0.3, 0.7 + PHOTO * 0.3], dim=3)
-    goal = LossTargets(target_of(vgg, None, STYLE, 0, 512, True, 3), (128, 256))
-    whole, tiled = (
-        list(
-            optimise_pyramid(
-                picture, Objective(vgg, goal, tile, torch.Generator()), lambda x, _: x, 6, 0.02
-            )
-        )[-1]
-        for tile in (256, 128)
-    )
-    assert 0 < difference(whole, tiled) < 0.5 * difference(whole, picture)
+    textures, free = target_of(vgg, STYLE, 0, 512).textures, torch.zeros(1, 1, 1, 1)
+
+    def tones(part, tile):
+        objective = Objective(vgg, textures, part, part, free, None, tile)
+        result = list(optimise_pyramid(part, objective, lambda x, _: x, 6, 0.02))[-1]
+        return torch.nn.functional.avg_pool2d(result, 128)
+
+    whole, apart = tones(picture, 256), torch.cat([tones(x, 256) for x in picture.chunk(2, 3)], 3)
+    assert 0 < difference(whole, tones(picture, 128)) < 0.5 * difference(whole, apart)
 
 
 def test_a_sequence_flickers_less_and_takes_fewer_steps(vgg):
     clip, steps = pan(photo(128, 134), 3), []
-    apart = refine(vgg, 0.2)(clip)
-    together = refine(vgg, 0.2, frames="sequence")(clip, lambda *tick: steps.append(tick))
+    apart = refine(vgg, 1)(clip)
+    together = refine(vgg, 1, frames="sequence")(clip, lambda *tick: steps.append(tick))
     assert flicker(together) < 0.5 * flicker(apart)
-    assert len(steps) < 2 * count_steps(0.2)
+    assert len(steps) < 2 * count_steps(1)
 
 
 def test_previews_come_each_step_and_raising_cancels(vgg, draft):

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from support.pictures import difference, flat, noise, painting, photo
+from support.pictures import difference, flat, line_drawing, noise, painting, photo, wash
 
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.references import Reference
@@ -10,17 +10,12 @@ from geodesic_style.imaging.sizes import resize
 from geodesic_style.strokes.brush import measure_brush, mixed_brush
 from geodesic_style.strokes.orientation import sample
 
-WASH = 0.6 + 0.4 * resize(noise(1, 3, 3, 3), (512, 512), "bilinear")
+WASH = wash()
 
 
 def marks(rows, columns):
     """A painting of marks, of which so many fit down it and across it."""
     return 0.4 + 0.2 * resize(noise(1, 1, rows, columns), (512, 512)) + WASH - WASH.mean(1)
-
-
-def line_drawing():
-    lines = (blur(noise(1, 1, 512, 512), 12) - 0.5).abs() > 0.0003
-    return blur(lines * WASH, 0.7)
 
 
 def mosaic():
@@ -68,12 +63,12 @@ def test_no_stroke_is_cut_from_what_is_transparent():
     assert measure_brush(torch.cat([marks(128, 128), alpha], dim=1)).sites.real.max() < 200
 
 
-def test_a_mix_has_the_sites_of_each_painting_by_weight_and_none_of_a_drawing():
+def test_a_mix_has_the_sites_of_each_painting_by_weight():
     pictures = {0.2: painting("church"), 0.6: painting("road"), 0.19: line_drawing()}
     style = [Reference(picture, weight) for weight, picture in pictures.items()]
     (church, road, _), mix = (measure_brush(x.pictures) for x in style), mixed_brush(style, 0)
-    second = mix.sites.real > church.size[1]
-    assert float(second.float().mean()) == pytest.approx(0.75, abs=0.01)
+    second = (mix.sites.real - church.size[1] - road.size[1] / 2).abs() < road.size[1] / 2
+    assert float(second.float().mean()) == pytest.approx(0.6, abs=0.01)
     assert mix.amount == pytest.approx(0.8)
     own = sample(road.marks, road.sites[: second.sum()], road.size)
     assert difference(sample(mix.marks, mix.sites[second], mix.size), own) < 1e-4

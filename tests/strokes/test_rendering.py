@@ -3,13 +3,24 @@
 import pytest
 import torch
 from PIL import Image, ImageDraw
-from support.pictures import difference, flat, flicker, left_half, painting, pan, photo
+from support.pictures import (
+    band,
+    correlation,
+    difference,
+    flat,
+    flicker,
+    left_half,
+    line_drawing,
+    painting,
+    pan,
+    photo,
+)
 
 import geodesic_style as gs
 from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
 from geodesic_style.scin_transfer.stylize import stylizer
-from geodesic_style.strokes import canvas, method, orientation
+from geodesic_style.strokes import canvas, method
 from geodesic_style.strokes.method import stroke_renderer
 from geodesic_style.strokes.skin import skin_mask
 
@@ -20,14 +31,6 @@ SMALL = photo(128, 128, "coffee")
 
 def strokes(picture, style=STYLE, amount=1, seed=0, **controls):
     return stroke_renderer(style, amount, gs.Controls(**controls), seed)(picture)
-
-
-def band(picture, finest, broadest):
-    return ((blur(picture, finest) if finest else picture) - blur(picture, broadest)).mean(1)
-
-
-def correlation(a, b):
-    return float(torch.corrcoef(torch.stack([a.flatten(), b.flatten()]))[0, 1])
 
 
 def test_the_photos_grain_goes_and_its_shapes_stay():
@@ -81,11 +84,24 @@ def test_likeness_brings_the_strokes_nearer_to_the_draft():
 
 
 def test_each_region_has_its_own_brush_and_a_mask_keeps_its_pixels():
-    smooth = gs.Reference(blur(painting(), 6), region=left_half(128, 128))
-    painted = strokes(SMALL, [smooth, *STYLE], stroke_size=4, mask=left_half(128, 128).T)
-    assert difference(painted[..., :60], SMALL[..., :60]) < 1e-6
-    assert painted[..., 64:, :].equal(SMALL[..., 64:, :])
-    assert difference(painted[..., :64, 64:], SMALL[..., :64, 64:]) > 0.02
+    smooth, plain = (
+        gs.Reference(flat((0.5,) * 3), region=left_half(8, 8)),
+        flat((0.4,) * 3, 128, 128),
+    )
+    painted = strokes(plain, [smooth, *STYLE], stroke_size=4, mask=left_half(128, 128).T)
+    assert difference(painted[..., :56], plain[..., :56]) < 1e-6
+    assert painted[..., 64:, :].equal(plain[..., 64:, :])
+    assert difference(painted[..., :64, 64:], plain[..., :64, 64:]) > 0.02
+
+
+def test_a_drawing_gives_outlines_and_a_smooth_painting_none():
+    square = flat((0.8,) * 3, 128, 128)
+    square[..., 32:96, 32:96], square[..., :16, :16] = 0.6, 0
+    drawn, smooth = (
+        strokes(square, [gs.Reference(art, scale=0.25)], stroke_size=4)[0, :, 40:88, 28:38].mean(0)
+        for art in (line_drawing(), blur(painting(), 6))
+    )
+    assert drawn.amin(1).max() < 0.5 and smooth.min() > 0.55
 
 
 def test_a_clips_strokes_move_with_its_picture(monkeypatch):
@@ -102,8 +118,7 @@ def test_a_clips_strokes_move_with_its_picture(monkeypatch):
 
 def test_working_in_batches_changes_nothing(monkeypatch):
     whole = strokes(SMALL, stroke_size=4)
-    for module in (canvas, orientation):
-        monkeypatch.setattr(module, "BATCH", 3000)
+    monkeypatch.setattr(canvas, "BATCH", 3000)
     assert difference(strokes(SMALL, stroke_size=4), whole) < 1e-5
 
 

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import torch
 from support import ROOT
 from support.adm import TINY, generated_weights
-from support.pictures import left_half, painting, pan, photo
+from support.pictures import left_half, line_drawing, painting, pan, photo
 
 from geodesic_style import from_painting, from_palette
 from geodesic_style.backbones import store
@@ -58,6 +58,14 @@ def strokes(clip, vgg):
     return from_painting(STYLE, controls=Controls(stroke_size=2))(photo(256, 256))
 
 
+def enlarged_lines(clip, vgg):
+    return from_painting(line_drawing(), controls=SMALL)(photo(224, 224))
+
+
+def inks(clip, vgg):
+    return from_painting(STYLE, inks=4, controls=SMALL)(PHOTO)
+
+
 def regions_in_two_scales(clip, vgg):
     style = [*STYLE, Reference(painting("road"), scale=0.5, region=left_half(8, 8))]
     return stylizer(style, load_scin(), vgg, 0.7, Controls(0.3, 4))(photo(200, 240, "coffee"))
@@ -105,7 +113,7 @@ PATHS = {
     path.__name__: path
     for path in (
         *(one_pass, strokes, regions_in_two_scales, sequence, refined, grade, series, seamless),
-        *(words, words_fast, words_as_in_the_paper),
+        *(enlarged_lines, inks, words, words_fast, words_as_in_the_paper),
     )
 }
 

@@ -2,6 +2,7 @@ import torch
 
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import read_picture
+from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.sizes import resize
 
 
@@ -17,8 +18,26 @@ def difference(a, b):
     return float((a - b).abs().mean())
 
 
+def band(picture, finest, broadest):
+    """The lightness between two blurs."""
+    return ((blur(picture, finest) if finest else picture) - blur(picture, broadest)).mean(1)
+
+
+def correlation(a, b):
+    return float(torch.corrcoef(torch.stack([a.flatten(), b.flatten()]))[0, 1])
+
+
 def painting(name="church"):
     return read_picture(EXAMPLES[f"van-gogh-{name}"])
+
+
+def wash():
+    return 0.6 + 0.4 * resize(noise(1, 3, 3, 3), (512, 512), "bilinear")
+
+
+def line_drawing():
+    lines = (blur(noise(1, 1, 512, 512), 12) - 0.5).abs() > 0.0003
+    return blur(lines * wash(), 0.7)
 
 
 def backdrop(kind, side=128):

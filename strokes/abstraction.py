@@ -1,0 +1,57 @@
+"""Coherence-enhancing filtering (Kyprianidis and Kang 2011) makes clean planes and lines."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..imaging.colour.spaces import ramp
+from ..imaging.filters import blur
+from ..imaging.sizes import size_of
+from .orientation import coherence, pixel_centres, sample, structure_tensor, tangents
+
+ROUNDS = 2
+STEP = 1.0  # px between the samples of a filter
+ACROSS, ALONG = 0.05, 0.6  # colours that differ by more are not averaged across an edge, and along
+SHOCK, SHOCK_SIGMA = 2.0, 1.2  # the gain of the unsharp mask that steepens edges, and its width
+OUTLINE = 0.012, 0.04  # how much darker than its surroundings a line is, where it begins and peaks
+
+
+def abstract(picture: Tensor, reach: Tensor | float = 1, rounds: int = ROUNDS) -> Tensor:
+    """Smooth `picture` along its edges and within its planes, and steepen the edges between.
+
+    `reach`, a number or a map [H, W], scales the smoothing.
+    """
+    size, places = size_of(picture), pixel_centres(picture)
+    for _ in range(rounds):
+        tensor = blur(structure_tensor(picture), 2)
+        along = tangents(tensor, places, size) * (STEP * reach)
+        picture = _bilateral(picture, places, along * 1j, ACROSS)
+        picture = _bilateral(picture, places, along * (0.4 + coherence(tensor)[0, 0]), ALONG)
+        picture = _shock(picture)
+    ends = sample(picture, torch.stack([places - along / 2, places + along / 2]), size)
+    return (picture + ends.sum(1)) / 3  # which antialiases the edges
+
+
+def outlines(picture: Tensor) -> Tensor:
+    """Find the dark side of each edge by a difference of Gaussians, as a mask [1, 1, H, W]."""
+    lightness = picture.mean(1, keepdim=True)
+    return ramp(blur(lightness, 1.6) - blur(lightness, 0.8), *OUTLINE)
+
+
+def _bilateral(picture: Tensor, places: Tensor, step: Tensor, tolerance: float) -> Tensor:
+    """Average five samples on a line through each pixel, as far as they are of its colour."""
+    total, weights = picture[0].clone(), torch.ones_like(picture[0, 0])
+    for distance in (-2, -1, 1, 2):
+        other = sample(picture, places + distance * step, size_of(picture))
+        weight = (other - picture[0]).square_().sum(0).div_(-6 * tolerance**2).exp_()
+        total.addcmul_(other, weight)
+        weights += weight
+    return total.div_(weights)[None]
+
+
+def _shock(picture: Tensor) -> Tensor:
+    """Sharpen within the range of each pixel's neighbours, so that no halo forms."""
+    both = F.pad(torch.cat([picture, -picture]), [1] * 4, "replicate")
+    both = both[..., :-2].maximum(both[..., 1:-1]).maximum(both[..., 2:])
+    high, low = both[..., :-2, :].maximum(both[..., 1:-1, :]).maximum(both[..., 2:, :])
+    return blur(picture, SHOCK_SIGMA).lerp_(picture, 1 + SHOCK).clamp_(-low, high)
