@@ -20,5 +20,5 @@ class Stylizing(Matching):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Refining(Matching):
-    effort: float = setting(1.0, "Higher refines longer, for crisper brushwork. 0 skips it.", 0, 10)
+    effort: float = setting(1.0, "Higher refines longer, for a clearer subject. 0 skips it.", 0, 10)
     content: float = setting(1.0, "Higher keeps more of the photo's detail in refinement.", 0, 10)

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..imaging.colour.spaces import ramp
-from ..imaging.filters import blur
+from ..imaging.filters import blur, guided_blur
 from ..imaging.sizes import size_of
 from .orientation import coherence, pixel_centres, sample, structure_tensor, tangents
 
@@ -13,6 +13,7 @@ ROUNDS = 2
 STEP = 1.0  # px between the samples of a filter
 ACROSS, ALONG = 0.05, 0.6  # colours that differ by more are not averaged across an edge, and along
 SHOCK, SHOCK_SIGMA = 2.0, 1.2  # the gain of the unsharp mask that steepens edges, and its width
+EDGE = 0.01, 0.04  # how much lighter than its surroundings a place is, beside a dark shape
 OUTLINE = 0.012, 0.04  # how much darker than its surroundings a line is, where it begins and peaks
 
 
@@ -36,6 +37,13 @@ def outlines(picture: Tensor) -> Tensor:
     """Find the dark side of each edge by a difference of Gaussians, as a mask [1, 1, H, W]."""
     lightness = picture.mean(1, keepdim=True)
     return ramp(blur(lightness, 1.6) - blur(lightness, 0.8), *OUTLINE)
+
+
+def remove_halos(draft: Tensor, photo: Tensor) -> Tensor:
+    """Darken `draft` where it overshoots on the light side of the photo's edges."""
+    ours, theirs = (x.mean(1, keepdim=True) for x in (draft, photo))
+    beside = ramp(blur(theirs, 0.7) - blur(theirs, 4), *EDGE)
+    return draft - beside * (ours - guided_blur(ours, theirs, 5, 0.03)).relu()
 
 
 def _bilateral(picture: Tensor, places: Tensor, step: Tensor, tolerance: float) -> Tensor:

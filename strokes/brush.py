@@ -16,7 +16,7 @@ from ..imaging.references import Style
 from ..imaging.sizes import STROKE_SIDE, Size, resize, scale_size, size_of, with_mean_side
 from ..runtime.devices import to_device
 from ..runtime.seeds import stream
-from .orientation import coherence, sample, structure_tensor, tangents
+from .orientation import coherence, flow_of, sample, tangents
 
 SITES = 1200  # the places of a painting that are measured
 # The share of them that marks are cut from, in a drawing and in a painting. The others lie on a
@@ -92,7 +92,7 @@ def measure_brush(
 
     count = int(SITES * (PLAIN_SHARE + max(float(lines), hatching) * (PAPER_SHARE - PLAIN_SHARE)))
     plain = (coarse - fine if hatching else fine + coarse).argsort()[:count].sort().values
-    tensor, broad = blur(structure_tensor(small), MARK_SIGMA), blur(small, MARK_SIGMA)
+    tensor, broad = flow_of(small, MARK_SIGMA), blur(small, MARK_SIGMA)
     parallel = sample(coherence(tensor), sites[plain], size)[0]
     radius = RADIUS * (medium[plain].median() / usual).clamp(0.6, 1.5).sqrt()
     length = (7 * parallel.mean() - 0.6).clamp(1.3, 3.5)
@@ -100,7 +100,7 @@ def measure_brush(
     marks = resize(rgb, large := scale_size(size, zoom)) - resize(broad, large, "bilinear")
     limit = (MAX_GRAIN + amount * (MAX_MARK - MAX_GRAIN)) * fine[plain].median() + 1e-6
     marks /= (1 + marks.square().mean(1, keepdim=True) / limit**2).sqrt()
-    flow = blur(tensor / (tensor[:, 2:] + 1e-6), 4 * MARK_SIGMA)
+    flow = blur(tensor, 4 * MARK_SIGMA)
     kept = torch.arange(math.ceil(share * PLAIN_SHARE * SITES)) % count
     sites = sites[plain[kept]]
     traits = tangents(tensor, sites, size), sample(broad, sites, size).T, parallel[kept]

@@ -25,13 +25,14 @@ from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import derive_seed
 from .abstraction import abstract
 from .brush import Brush, mixed_brush
-from .method import BYTES_PER_PIXEL, carry_strokes, stroke_maps
-from .orientation import pixel_centres, sample
+from .maps import stroke_maps
+from .method import BYTES_PER_PIXEL, carry_strokes
+from .orientation import flow_of, pixel_centres, sample
 from .painterly import Painter, contrast_of
 
 OVERLAP, GRID = 96, 16  # px; tiles start where the wide blurs' own grids do
 FOLLOWS = 0.3, 0.75  # correlations with the photo, at which none and all of its detail is taken
-RADIUS, CARE, TEXTURE = 0.7, 1.5, 0.8  # as multiples of the first scale's
+RADIUS, CARE, TEXTURE = 0.7, 1.5, 0.7  # as multiples of the first scale's
 Strength = Callable[[Frame, Style], float]
 
 
@@ -60,47 +61,66 @@ class EnlargeMethod:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        picture, photo, whole = frame.picture, frame.original, size_of(frame.original)
-        sizes = rising(size_of(picture), whole)[1:]
+        picture, photo = frame.picture, frame.original
+        sizes = rising(size_of(picture), size_of(photo))[1:]
         tiles = [boxes(size, tile, min(OVERLAP, tile // 4), GRID) for size in sizes]
-        tick, before = ticker(progress, sum(map(len, tiles))), resize(photo, size_of(picture))
-        side = mean_side(whole) * frame.controls.stroke_size * mean_scale(self.style)
+        tick, small = ticker(progress, sum(map(len, tiles))), resize(photo, size_of(picture))
+        side = mean_side(sizes[-1]) * frame.controls.stroke_size * mean_scale(self.style)
         brush = self.brush(*cache_key(self.style, frame.index, side)).near(picture)
-        detail = _followed(picture, before).maximum(preserve_weight(frame.likeness, picture))
-        maps, contrast = [detail, *stroke_maps(frame, before)[:2]], contrast_of(picture)
-        strength, change = min(1, self.strength(frame, self.style)), picture - before
+        detail = _followed(picture, small).maximum(preserve_weight(frame.likeness, picture))
+        care, texture, lettering, _ = stroke_maps(frame, small)
+        maps = (
+            detail.maximum(resize(lettering, size_of(small), "bilinear")),
+            care,
+            texture,
+            flow_of(picture, 2),
+        )
+        strength, contrast = min(1, self.strength(frame, self.style)), contrast_of(picture)
 
-        def paint(box: Box) -> Tensor:
-            crop = partial(_enlarge_part, size=size, box=box, like=sharper[box])
-            detail, care, texture = map(crop, maps)
-            lacking = sharper[box] - crop(before, mode="bicubic")
-            reference = crop(picture, mode="bicubic") + detail * lacking.mean(1, keepdim=True)
-            painted = abstract(reference.clamp_(0, 1), rounds=1)
-            if size == whole:
-                origin, seed = (box[2].start, box[1].start), derive_seed(self.seed, "enlarge")
-                painter = Painter(brush, 1, painted, CARE * care, TEXTURE * texture, seed, origin)
-                painted = painter.paint(painted, contrast).clamp_(0, 1)
-                painted = limit_chroma(painted, self.style, frame.index)
-                if strength < 1:
-                    painted = (photo[box] + crop(change, mode="bicubic")).lerp_(painted, strength)
+        def paint(picture: Tensor, before: Tensor, sharper: Tensor, box: Box) -> Tensor:
+            """Enlarge a tile of `picture`, from the size of the photo `before` to the next."""
+            places = pixel_centres(sharper[box]) + complex(box[2].start, box[1].start)
+
+            def part(x: Tensor, mode: str = "bilinear") -> Tensor:
+                return sample(x, places, size_of(sharper), mode)[None]
+
+            detail, care, texture, flow = map(part, maps)
+            lacking = (sharper[box] - part(before, "bicubic")).mean(1, keepdim=True)
+            reference = abstract(
+                (part(picture, "bicubic") + detail * lacking).clamp(0, 1), rounds=1
+            )
+            origin, seed = (box[2].start, box[1].start), derive_seed(self.seed, size_of(sharper))
+            painter = Painter(
+                brush._replace(flow=flow),
+                1,
+                reference,
+                CARE * care,
+                TEXTURE * texture,
+                seed,
+                origin,
+                detail,
+            )
+            painted = limit_chroma(
+                painter.paint(reference, contrast).clamp_(0, 1), self.style, frame.index
+            )
             tick(frame.picture)
             return painted
 
+        before = small
         for size, parts in zip(sizes, tiles, strict=True):
             sharper = resize(photo, size)
-            picture, before = stitch(parts, map(paint, parts)), sharper
+            picture = stitch(parts, map(partial(paint, picture, before, sharper), parts))
+            before = sharper
+        if strength < 1:
+            picture.lerp_(resize(frame.picture - small, sizes[-1]).add_(photo), 1 - strength)
         return carry_strokes(picture, frame.previous, strength, 1)
 
     def _fine_brush(self, index: int, side: float) -> Brush:
         """Cut marks from the painting at its own resolution, if that is no more than `side`."""
         own = min(mean_side(size_of(each.pictures)) for each in self.style)
-        usual = mixed_brush(self.style, index)
         fine = mixed_brush(self.style, index, side=max(STROKE_SIDE, min(side, own)))
-        return fine._replace(
-            radius=RADIUS * fine.radius,
-            amount=usual.amount,
-            flow=fine.flow.mean((2, 3), keepdim=True),
-        )
+        amount = mixed_brush(self.style, index).amount
+        return fine._replace(radius=RADIUS * fine.radius, amount=amount)
 
 
 def _followed(painted: Tensor, photo: Tensor) -> Tensor:
@@ -109,11 +129,3 @@ def _followed(painted: Tensor, photo: Tensor) -> Tensor:
     ours, theirs = (blur(lightness, 0.5) - blur(lightness, 1.5)).split(1)
     both, a, b = blur(torch.cat([ours * theirs, ours**2, theirs**2]), 2).split(1)
     return ramp(both / (a * b + 1e-9).sqrt(), *FOLLOWS) * (a / (b + 1e-6)).sqrt().clamp(max=1)
-
-
-def _enlarge_part(
-    picture: Tensor, size: Size, box: Box, like: Tensor, mode: str = "bilinear"
-) -> Tensor:
-    """Enlarge `picture` to `size`, but only its part in `box`, which has the size of `like`."""
-    places = pixel_centres(like) + complex(box[2].start, box[1].start)
-    return sample(picture, places, size, mode)[None]

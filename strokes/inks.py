@@ -22,7 +22,8 @@ from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
 from .abstraction import abstract, outlines
 from .brush import mixed_brush
-from .method import BYTES_PER_PIXEL, stroke_maps, stroke_unit
+from .maps import stroke_maps
+from .method import BYTES_PER_PIXEL, stroke_unit
 from .painterly import Painter, contrast_of
 
 SCREEN = 0.42  # its swing, in the gap between two inks; tones nearer to an ink are printed flat
@@ -92,7 +93,7 @@ class InkMethod:
             derive_seed(self.seed, "inks"),
         )
         brush = self.brush(index, max(1, round(unit))).near(draft)._replace(amount=0)
-        care, texture, skin = stroke_maps(frame, photo)
+        care, texture, _, skin = stroke_maps(frame, photo)
         painter = Painter(brush, unit, photo, care, torch.ones_like(care), seed)
         marks = abstract(painter.paint(draft, contrast_of(draft)) - draft).mean(1, keepdim=True)
         marks = blur(marks, 0.8) - blur(marks, 3)

@@ -5,28 +5,26 @@ from functools import lru_cache, partial
 
 from torch import Tensor
 
-from ..imaging.controls import DEFAULT_LIKENESS, Controls
+from ..imaging.controls import Controls
 from ..imaging.filters import blur, cross_fade
 from ..imaging.references import Style, limit_chroma, mean_scale, style_index
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..pipeline.core import Pipeline
 from ..pipeline.frame import Frame, Warped
-from ..pipeline.guides import flat_mask, preserve_weight
+from ..pipeline.guides import restore_detail
 from ..pipeline.multiscale import most_pixels, scales
 from ..runtime.devices import to_device
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
 from ..runtime.settings import Checked, setting
-from .abstraction import abstract, outlines
+from .abstraction import abstract, outlines, remove_halos
 from .brush import MARK_SIGMA, mixed_brush
+from .maps import stroke_maps
 from .painterly import Painter, contrast_of
-from .skin import relight_skin, skin_mask
+from .skin import relight_skin
 
-CARE_RANGE = 8  # the ratio of the errors that are let pass at a likeness of 0 and of 1
 CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not the draft, if brushed
-# The share of the marks that shows on a backdrop, on skin, and at full likeness.
-FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.65, 0.45, 0.4
 OUTLINE_OPACITY = 0.7
 CARRIED = 0.8  # the share of a key's strokes that comes from the key before
 BYTES_PER_PIXEL = 400
@@ -73,11 +71,12 @@ class StrokeMethod:
         draft, photo = (resize(x, size) for x in (frame.picture, frame.original))
         index = style_index(self.style, frame.index)
         brush = self.brush(index, max(1, round(unit))).near(draft)
-        care, texture, skin = stroke_maps(frame, photo)
-        reference = draft
+        care, texture, lettering, skin = stroke_maps(frame, photo)
+        reference = restore_detail(draft, photo, resize(lettering, size, "bilinear"))
+        reference = remove_halos(reference, photo)
         if skin is not None:
             clean = CLEAN_SKIN * (1 + brush.amount) / 2 * resize(skin, size, "bilinear")
-            reference = draft.lerp(relight_skin(photo, draft, skin, brush.lines), clean)
+            reference = reference.lerp(relight_skin(photo, draft, skin, brush.lines), clean)
         if brush.lines:
             ink = draft.flatten(2).quantile(0.01, 2)[..., None, None]
             drawn = OUTLINE_OPACITY * brush.lines * outlines(abstract(photo, rounds=1))
@@ -98,19 +97,6 @@ class StrokeMethod:
 def stroke_unit(size: Size, controls: Controls, style: Style) -> float:
     """Return the pixels of a picture of `size` to one of its brush's."""
     return mean_side(size) * controls.stroke_size * mean_scale(style) / STROKE_SIDE
-
-
-def stroke_maps(frame: Frame, photo: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-    """Make a `Painter`'s maps of care and of texture, and the mask of skin if faces are kept."""
-    care, skin = CARE_RANGE ** (frame.likeness - DEFAULT_LIKENESS), None
-    flat = flat_mask(resize(photo, size_of(care), "bilinear"))
-    texture = 1 - (1 - KEPT_TEXTURE) * preserve_weight(frame.likeness, care)
-    texture = texture.minimum(1 - (1 - FLAT_TEXTURE) * flat)
-    if frame.features and frame.controls.faces:
-        skin = skin_mask(photo, frame.features)
-        where = resize(skin, size_of(care), "bilinear")
-        texture = texture.minimum(1 - (1 - SKIN_TEXTURE) * where)
-    return care, texture, skin
 
 
 def carry_strokes(painted: Tensor, previous: Warped | None, amount: float, unit: float) -> Tensor:

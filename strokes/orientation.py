@@ -34,6 +34,12 @@ def structure_tensor(picture: Tensor) -> Tensor:
     return torch.cat([dy * dy - dx * dx, -2 * dx * dy, dx * dx + dy * dy], dim=1)
 
 
+def flow_of(picture: Tensor, sigma: float) -> Tensor:
+    """Return the structure tensor over a width of `sigma`, with faint edges as strong as any."""
+    tensor = blur(structure_tensor(picture), sigma)
+    return tensor / (tensor[:, 2:] + 1e-6)
+
+
 def coherence(tensor: Tensor) -> Tensor:
     """Measure from 0 to 1 how parallel the edges of a blurred structure `tensor` are."""
     return torch.hypot(tensor[:, :1], tensor[:, 1:2]) / (tensor[:, 2:] + 1e-7)

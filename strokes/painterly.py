@@ -47,6 +47,7 @@ class Painter:
     texture: Tensor  # how much of the painting's marks shows
     seed: int
     origin: tuple[int, int] = (0, 0)  # x and y of a tile; tiles that overlap lay the same strokes
+    outlined: Tensor | float = 1  # a map [1, 1, H, W] of where contours are redrawn
 
     def __post_init__(self) -> None:
         self.size = size_of(self.guide)
@@ -55,7 +56,9 @@ class Painter:
         fine, surround = blur(edges, 1.3), blur(edges, 12)
         salience = (coherence(fine) * fine[:, 2:] / (surround[:, 2:] + 4e-5)).relu().sqrt()
         care = resize(self.care, size_of(edges), "bilinear").clamp(max=1)
-        self.contours = ramp(salience * care, *CONTOUR)  # outlines, thin lines and lettering
+        self.contours = self.outlined * ramp(
+            salience * care, *CONTOUR
+        )  # also thin lines, and lettering
         calm = (1.5 * blur(self.contours, 2)).clamp(max=CALM)
         self.texture = resize(self.texture, size_of(calm), "bilinear") * (1 - calm)
         self.field = blur(edges, 5) + 0.3 * (fine + surround) + FAINT * flow

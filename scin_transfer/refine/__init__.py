@@ -26,7 +26,7 @@ from ...runtime.progress import Progress, ticker
 from ...runtime.seeds import stream
 from ...runtime.settings import values_of
 from ...strokes.enlarge import enlarged
-from ...strokes.skin import skin_mask
+from ...strokes.maps import stroke_maps
 from ..postprocess.luminance_target import posterisation, resample_tones
 from ..postprocess.semantic_colour import Matcher
 from ..settings import Refining
@@ -39,7 +39,7 @@ LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and o
 NOISE = 0.02  # added to the start, so that each seed lays other strokes
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
 # The share of the draft that stays on skin, on a backdrop and at full likeness.
-SKIN_HOLD, FLAT_HOLD, LIKENESS_HOLD = 0.7, 0.55, 0.8
+SKIN_HOLD, FLAT_HOLD, LIKENESS_HOLD = 0.7, 0.65, 0.8
 BYTES_PER_PIXEL = 4000
 COST = 10  # in passes of SCIN
 
@@ -141,11 +141,12 @@ class RefineMethod:
 
     def _hold(self, frame: Frame, photo: Tensor) -> Tensor:
         """Map how much of the draft stays. Descent would put grain on skin, and stain it."""
+        _, _, lettering, skin = stroke_maps(frame, photo)
         hold = LIKENESS_HOLD * preserve_weight(frame.likeness, photo).sqrt()
-        hold = hold.maximum(FLAT_HOLD * flat_mask(photo))
-        if frame.features and frame.controls.faces:
-            skin = resize(skin_mask(photo, frame.features), size_of(photo), "bilinear")
-            return hold.maximum(SKIN_HOLD * skin)
+        held = (LIKENESS_HOLD, lettering), (FLAT_HOLD, flat_mask(photo)), (SKIN_HOLD, skin)
+        for share, where in held:
+            if where is not None:
+                hold = hold.maximum(share * resize(where, size_of(photo), "bilinear"))
         return hold
 
     def _steps(self, each: Pass) -> int:
@@ -163,7 +164,7 @@ class RefineMethod:
     ) -> Iterator[Tensor]:
         side = mean_side(size_of(start)) * frame.controls.stroke_size
         textures, pixels, bank = self.target(*cache_key(self.style, frame.index, side))
-        # Statistics settle in a few steps, so further ones go to the subject.
+        # Statistics settle in a few steps, so further ones are smaller, and go to the subject.
         longer, pixels = max(1, self.effort), pixels.to(start)
         weight = (
             longer * self.settings.content * LIKENESS_RANGE ** (frame.likeness - DEFAULT_LIKENESS)
@@ -172,5 +173,5 @@ class RefineMethod:
         tones = resample_tones(pixels, posterisation(pixels), photo.mean())
         every, random = round(EVERY * longer), stream(self.seed, "mend")
         project = Projection(bank, draft, hold, tones, frame.area, every, tile, random)
-        rate = each.rate * float((pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
+        rate = each.rate / longer**0.5 * float((pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
         return optimise_pyramid(start, objective, project, self._steps(each), rate)

@@ -44,8 +44,9 @@ def strata(picture: Tensor, area: Tensor | None) -> list[Tensor]:
     Each is compared with its like in the painting. With one set of statistics for all, the
     painting's objects would grow wherever the photo has room for them.
     """
-    small = shrink(picture, STROKE_SIDE / 4).cpu()
+    small = shrink(picture, STROKE_SIDE / 4)
     energy = blur((small - blur(small, 2)).square().mean(1, keepdim=True), 1.5)
+    energy = shrink(energy, STROKE_SIDE / 9).cpu()
     busy = (energy > tokens(energy, area).quantile(1 - BUSY)).float()
     area = torch.ones(()) if area is None else resize(area.cpu(), size_of(busy), "bilinear")
     return [area * (x + 1e-3) for x in (1 - busy, busy)]

@@ -3,7 +3,17 @@
 import pytest
 import torch
 from support.losses import Formula
-from support.pictures import backdrop, difference, flat, left_half, noise, painting, photo
+from support.pictures import (
+    backdrop,
+    band,
+    correlation,
+    difference,
+    flat,
+    left_half,
+    noise,
+    painting,
+    photo,
+)
 
 import geodesic_style as gs
 from geodesic_style.evaluation.metrics import score
@@ -156,11 +166,30 @@ def test_refinement_puts_none_of_the_paintings_shapes_on_a_backdrop(run):
     assert shapes(result) < 0.45 * shapes(art)
 
 
-def test_more_effort_gives_more_of_the_paintings_own_marks_and_of_the_photo(run, vgg):
+@pytest.mark.parametrize("method", ["forward", "refined"])
+def test_a_dark_shape_gets_no_pale_halo(run, method):
+    y, x = torch.meshgrid(*[torch.arange(192.0) - 96] * 2, indexing="ij")
+    radius = torch.hypot(x, y)
+    picture = (0.1 + 0.5 * (radius - 40).clamp(0, 1)).expand(1, 3, -1, -1)
+    lightness = run(method, picture, painting("harvest"), effort=1).mean(1)[0]
+    inside, near, far = (
+        lightness[(radius > a) & (radius < b)].mean() for a, b in ((0, 36), (41, 44), (60, 90))
+    )
+    assert near - far < 0.15 * (far - inside)  # SCIN's own ring is 0.43 of the step
+
+
+def test_refinement_keeps_skin_clean_and_the_face_like_the_photo(run):
+    person, face = photo(512, 512)[..., :256, 100:356], (..., slice(85, 165), slice(90, 160))
+    brushed, refined = (run(x, person, effort=1) for x in ("forward", "refined"))
+    assert correlation(band(refined, 1.5, 6)[face], band(person, 1.5, 6)[face]) > 0.93
+    assert band(refined, 0, 1)[face].abs().mean() < 1.15 * band(brushed, 0, 1)[face].abs().mean()
+
+
+def test_more_effort_gives_more_of_the_photo_and_as_much_of_the_paintings_marks(run, vgg):
     picture, art = photo(128, 128, "coffee"), photo(128, 128, "van-gogh-church")
     results = [run("refined", picture, art, effort) for effort in (1, 2.5)]
     usual, more = score(torch.cat(results), picture, pictures=(art, vgg))
-    assert more["LP"] > usual["LP"]
+    assert more["LP"] == pytest.approx(usual["LP"], abs=0.005) and more["CF"] > usual["CF"] + 0.02
     assert alike(results[1], picture) > alike(results[0], picture) + 0.02
 
 

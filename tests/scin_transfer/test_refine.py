@@ -2,9 +2,20 @@ import math
 
 import pytest
 import torch
-from support.pictures import difference, flicker, left_half, painting, pan, photo
+from support.pictures import (
+    band,
+    correlation,
+    difference,
+    flicker,
+    left_half,
+    noise,
+    painting,
+    pan,
+    photo,
+)
 from support.styles import style_left
 
+from geodesic_style.backbones.texture import texture_loss
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.references import Reference
@@ -71,6 +82,24 @@ def test_tiles_share_their_statistics(vgg):
 
     whole, apart = tones(picture, 256), torch.cat([tones(x, 256) for x in picture.chunk(2, 3)], 3)
     assert 0 < difference(whole, tones(picture, 128)) < 0.5 * difference(whole, apart)
+
+
+def test_calm_places_are_compared_with_the_paintings_own_and_not_with_its_objects(vgg):
+    art = 0.5 + 0.06 * (noise(1, 3, 256, 256) - 0.5)
+    wash = target_of(vgg, [Reference(art)], 0, 256).textures[0]
+    art[..., :48, :] = (torch.arange(256) // 8 % 2).float()  # a fence above the wash
+    calm, busy = target_of(vgg, [Reference(art)], 0, 256).textures
+    assert texture_loss(calm, wash) < 0.1 * texture_loss(busy, wash)
+
+
+def test_a_weak_large_draft_keeps_the_photos_detail(vgg, scin):
+    large, controls = photo(256, 256), Controls(stroke_size=4)
+    weak, full = (stylizer(STYLE, scin, vgg, x, controls)(large) for x in (0.2, 1))
+    kept, painted = (
+        correlation(band(refine(vgg, 0.1)(x, originals=large), 0, 1), band(large, 0, 1))
+        for x in (weak, full)
+    )
+    assert kept > 0.85 > 0.6 > painted
 
 
 def test_a_sequence_flickers_less_and_takes_fewer_steps(vgg):

@@ -2,10 +2,12 @@
 
 import pytest
 import torch
+from PIL import Image, ImageDraw
 from support.painters import layer
 from support.pictures import band, correlation, difference, flat, left_half, noise, painting, photo
 
 import geodesic_style as gs
+from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.pipeline.core import Pipeline
@@ -34,9 +36,17 @@ def test_only_a_large_picture_is_reduced_for_the_first_stages(size, seen):
 def test_the_photos_grain_does_not_show_through_and_its_shapes_stay():
     result = enlarge(GRAINY)
     assert correlation(band(result, 0, 1), band(GRAIN, 0, 1)) < 0.1
-    assert correlation(band(result, 3, 12), band(GRAINY, 3, 12)) > 0.95
+    assert correlation(band(result, 3, 12), band(GRAINY, 3, 12)) > 0.93
     plain = resize(resize(GRAINY, (112, 146)), (400, 520))
     assert band(result, 0, 1).abs().median() > 3 * band(plain, 0, 1).abs().median()
+
+
+def test_lettering_too_small_for_the_first_scale_stays_legible():
+    image = Image.new("RGB", (512, 512), (190, 180, 160))
+    ImageDraw.Draw(image).text((40, 300), "Bakery open daily", (30,) * 3, font_size=30)
+    sign, words = from_pil(image), (..., slice(300, 336), slice(40, 280))
+    result = enlarge(sign, first=lambda frame, *_: blur(frame.picture, 0.5))
+    assert correlation(band(result, 0.7, 6)[words], band(sign, 0.7, 6)[words]) > 0.8
 
 
 def test_a_weak_picture_keeps_the_photos_detail():

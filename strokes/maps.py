@@ -1,0 +1,49 @@
+"""Maps of a photo that say how finely each place is painted."""
+
+from typing import NamedTuple
+
+from torch import Tensor
+
+from ..imaging.colour.spaces import ramp
+from ..imaging.controls import DEFAULT_LIKENESS
+from ..imaging.filters import blur
+from ..imaging.sizes import resize, size_of
+from ..pipeline.frame import Frame
+from ..pipeline.guides import flat_mask, preserve_weight
+from .skin import skin_mask
+
+CARE_RANGE = 8  # the ratio of the errors that are let pass at a likeness of 0 and of 1
+# The share of the marks that shows on a backdrop, on skin, and at full likeness.
+FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.65, 0.45, 0.4
+INKED, CALM = (0.02, 0.045), 0.01  # the contrast of thin lines, and the most of a plain ground
+GROUND = 0.2, 0.45  # the share of plain ground around them
+
+
+class StrokeMaps(NamedTuple):
+    care: Tensor  # a `Painter`'s two maps
+    texture: Tensor
+    lettering: Tensor  # where the photo's own lines are kept
+    skin: Tensor | None  # if faces are kept
+
+
+def stroke_maps(frame: Frame, photo: Tensor) -> StrokeMaps:
+    """Make the maps from the frame's likeness, and from its `photo` at the first scale."""
+    size, skin = size_of(frame.likeness), None
+    lettering = resize(find_lettering(photo), size, "bilinear")
+    lettering = lettering * ramp(frame.likeness, DEFAULT_LIKENESS / 2, DEFAULT_LIKENESS)
+    likeness = frame.likeness + lettering * (1 - frame.likeness)
+    texture = 1 - (1 - KEPT_TEXTURE) * preserve_weight(likeness, likeness)
+    texture = texture.minimum(1 - (1 - FLAT_TEXTURE) * flat_mask(resize(photo, size, "bilinear")))
+    if frame.features and frame.controls.faces:
+        skin = skin_mask(photo, frame.features)
+        texture = texture.minimum(1 - (1 - SKIN_TEXTURE) * resize(skin, size, "bilinear"))
+    return StrokeMaps(CARE_RANGE ** (likeness - DEFAULT_LIKENESS), texture, lettering, skin)
+
+
+def find_lettering(photo: Tensor) -> Tensor:
+    """Find letters and wires, which unlike leaves or fur are thin lines on a plain ground."""
+    lightness = photo.mean(1, keepdim=True)
+    detail = lightness - blur(lightness, 1.5)
+    slope = (blur(lightness, 1.5) - blur(lightness, 3)).abs()  # which a plain edge has more of
+    thin = ramp(blur(detail.square() - 2 * slope.square(), 3).relu().sqrt(), *INKED)
+    return thin * ramp(blur((blur(detail.abs(), 0.7) < CALM).float(), 10), *GROUND)
