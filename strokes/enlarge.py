@@ -61,58 +61,25 @@ class EnlargeMethod:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        picture, photo = frame.picture, frame.original
-        sizes = rising(size_of(picture), size_of(photo))[1:]
+        picture, photo, whole = frame.picture, frame.original, size_of(frame.original)
+        sizes = rising(size_of(picture), whole)[1:]
         tiles = [boxes(size, tile, min(OVERLAP, tile // 4), GRID) for size in sizes]
-        tick, small = ticker(progress, sum(map(len, tiles))), resize(photo, size_of(picture))
-        side = mean_side(sizes[-1]) * frame.controls.stroke_size * mean_scale(self.style)
+        tick = ticker(progress, sum(map(len, tiles)))
+        side = mean_side(whole) * frame.controls.stroke_size * mean_scale(self.style)
         brush = self.brush(*cache_key(self.style, frame.index, side)).near(picture)
-        detail = _followed(picture, small).maximum(preserve_weight(frame.likeness, picture))
-        care, texture, lettering, _ = stroke_maps(frame, small)
-        maps = (
-            detail.maximum(resize(lettering, size_of(small), "bilinear")),
-            care,
-            texture,
-            flow_of(picture, 2),
-        )
-        strength, contrast = min(1, self.strength(frame, self.style)), contrast_of(picture)
+        small = sharper = resize(photo, size_of(picture))
+        enlarger = Enlarger(frame, small, brush, self.seed)
 
-        def paint(picture: Tensor, before: Tensor, sharper: Tensor, box: Box) -> Tensor:
-            """Enlarge a tile of `picture`, from the size of the photo `before` to the next."""
-            places = pixel_centres(sharper[box]) + complex(box[2].start, box[1].start)
-
-            def part(x: Tensor, mode: str = "bilinear") -> Tensor:
-                return sample(x, places, size_of(sharper), mode)[None]
-
-            detail, care, texture, flow = map(part, maps)
-            lacking = (sharper[box] - part(before, "bicubic")).mean(1, keepdim=True)
-            reference = abstract(
-                (part(picture, "bicubic") + detail * lacking).clamp(0, 1), rounds=1
-            )
-            origin, seed = (box[2].start, box[1].start), derive_seed(self.seed, size_of(sharper))
-            painter = Painter(
-                brush._replace(flow=flow),
-                1,
-                reference,
-                CARE * care,
-                TEXTURE * texture,
-                seed,
-                origin,
-                detail,
-            )
-            painted = limit_chroma(
-                painter.paint(reference, contrast).clamp_(0, 1), self.style, frame.index
-            )
+        def paint(box: Box) -> Tensor:
+            painted = enlarger.paint(picture, before, sharper, box)
             tick(frame.picture)
-            return painted
+            return limit_chroma(painted, self.style, frame.index)
 
-        before = small
         for size, parts in zip(sizes, tiles, strict=True):
-            sharper = resize(photo, size)
-            picture = stitch(parts, map(partial(paint, picture, before, sharper), parts))
-            before = sharper
-        if strength < 1:
-            picture.lerp_(resize(frame.picture - small, sizes[-1]).add_(photo), 1 - strength)
+            before, sharper = sharper, resize(photo, size)
+            picture = stitch(parts, map(paint, parts))
+        if (strength := min(1, self.strength(frame, self.style))) < 1:
+            picture.lerp_(resize(frame.picture - small, whole).add_(photo), 1 - strength)
         return carry_strokes(picture, frame.previous, strength, 1)
 
     def _fine_brush(self, index: int, side: float) -> Brush:
@@ -121,6 +88,29 @@ class EnlargeMethod:
         fine = mixed_brush(self.style, index, side=max(STROKE_SIDE, min(side, own)))
         amount = mixed_brush(self.style, index).amount
         return fine._replace(radius=RADIUS * fine.radius, amount=amount)
+
+
+class Enlarger:
+    """Paints the tiles of one frame, by maps from its `photo` at the first scale."""
+
+    def __init__(self, frame: Frame, photo: Tensor, brush: Brush, seed: int) -> None:
+        care, texture, lettering, *_ = stroke_maps(frame, photo)
+        detail = _followed(frame.picture, photo).maximum(preserve_weight(frame.likeness, photo))
+        detail = detail.maximum(resize(lettering, size_of(photo), "bilinear"))
+        self.maps = detail, CARE * care, TEXTURE * texture, flow_of(frame.picture, 2)
+        self.brush, self.seed, self.contrast = brush, seed, contrast_of(frame.picture)
+
+    def paint(self, picture: Tensor, before: Tensor, sharper: Tensor, box: Box) -> Tensor:
+        """Enlarge `picture` from the size of the photo `before` to that of `sharper`, in `box`."""
+        size, origin = size_of(sharper), (box[2].start, box[1].start)
+        places = pixel_centres(sharper[box]) + complex(*origin)
+        detail, care, texture, flow = (sample(x, places, size)[None] for x in self.maps)
+        soft, known = (sample(x, places, size, "bicubic")[None] for x in (picture, before))
+        lacking = (sharper[box] - known).mean(1, keepdim=True)
+        reference = abstract((soft + detail * lacking).clamp(0, 1), rounds=1)
+        brush, seed = self.brush._replace(flow=flow), derive_seed(self.seed, size)
+        painter = Painter(brush, 1, reference, care, texture, seed, origin, outlined=detail)
+        return painter.paint(reference, self.contrast).clamp_(0, 1)
 
 
 def _followed(painted: Tensor, photo: Tensor) -> Tensor:

@@ -93,7 +93,7 @@ class InkMethod:
             derive_seed(self.seed, "inks"),
         )
         brush = self.brush(index, max(1, round(unit))).near(draft)._replace(amount=0)
-        care, texture, _, skin = stroke_maps(frame, photo)
+        care, texture, *_, skin = stroke_maps(frame, photo)
         painter = Painter(brush, unit, photo, care, torch.ones_like(care), seed)
         marks = abstract(painter.paint(draft, contrast_of(draft)) - draft).mean(1, keepdim=True)
         marks = blur(marks, 0.8) - blur(marks, 3)

@@ -14,7 +14,7 @@ from .skin import skin_mask
 
 CARE_RANGE = 8  # the ratio of the errors that are let pass at a likeness of 0 and of 1
 # The share of the marks that shows on a backdrop, on skin, and at full likeness.
-FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.65, 0.45, 0.4
+FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.85, 0.45, 0.4
 INKED, CALM = (0.02, 0.045), 0.01  # the contrast of thin lines, and the most of a plain ground
 GROUND = 0.2, 0.45  # the share of plain ground around them
 
@@ -23,6 +23,7 @@ class StrokeMaps(NamedTuple):
     care: Tensor  # a `Painter`'s two maps
     texture: Tensor
     lettering: Tensor  # where the photo's own lines are kept
+    flat: Tensor  # backdrops and clear skies
     skin: Tensor | None  # if faces are kept
 
 
@@ -33,11 +34,12 @@ def stroke_maps(frame: Frame, photo: Tensor) -> StrokeMaps:
     lettering = lettering * ramp(frame.likeness, DEFAULT_LIKENESS / 2, DEFAULT_LIKENESS)
     likeness = frame.likeness + lettering * (1 - frame.likeness)
     texture = 1 - (1 - KEPT_TEXTURE) * preserve_weight(likeness, likeness)
-    texture = texture.minimum(1 - (1 - FLAT_TEXTURE) * flat_mask(resize(photo, size, "bilinear")))
+    flat = flat_mask(photo)
+    texture = texture.minimum(1 - (1 - FLAT_TEXTURE) * resize(flat, size, "bilinear"))
     if frame.features and frame.controls.faces:
         skin = skin_mask(photo, frame.features)
         texture = texture.minimum(1 - (1 - SKIN_TEXTURE) * resize(skin, size, "bilinear"))
-    return StrokeMaps(CARE_RANGE ** (likeness - DEFAULT_LIKENESS), texture, lettering, skin)
+    return StrokeMaps(CARE_RANGE ** (likeness - DEFAULT_LIKENESS), texture, lettering, flat, skin)
 
 
 def find_lettering(photo: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from torch import Tensor
 
 from ..imaging.controls import Controls
-from ..imaging.filters import blur, cross_fade
+from ..imaging.filters import blur, cross_fade, guided_blur
 from ..imaging.references import Style, limit_chroma, mean_scale, style_index
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..pipeline.core import Pipeline
@@ -19,12 +19,13 @@ from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
 from ..runtime.settings import Checked, setting
 from .abstraction import abstract, outlines, remove_halos
-from .brush import MARK_SIGMA, mixed_brush
-from .maps import stroke_maps
+from .brush import MARK_SIGMA, Brush, mixed_brush
+from .maps import StrokeMaps, stroke_maps
 from .painterly import Painter, contrast_of
 from .skin import relight_skin
 
 CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not the draft, if brushed
+WASHED = 0.75  # the share of a backdrop's texture that goes, since it holds the painting's shapes
 OUTLINE_OPACITY = 0.7
 CARRIED = 0.8  # the share of a key's strokes that comes from the key before
 BYTES_PER_PIXEL = 400
@@ -71,20 +72,9 @@ class StrokeMethod:
         draft, photo = (resize(x, size) for x in (frame.picture, frame.original))
         index = style_index(self.style, frame.index)
         brush = self.brush(index, max(1, round(unit))).near(draft)
-        care, texture, lettering, skin = stroke_maps(frame, photo)
-        reference = restore_detail(draft, photo, resize(lettering, size, "bilinear"))
-        reference = remove_halos(reference, photo)
-        if skin is not None:
-            clean = CLEAN_SKIN * (1 + brush.amount) / 2 * resize(skin, size, "bilinear")
-            reference = reference.lerp(relight_skin(photo, draft, skin, brush.lines), clean)
-        if brush.lines:
-            ink = draft.flatten(2).quantile(0.01, 2)[..., None, None]
-            drawn = OUTLINE_OPACITY * brush.lines * outlines(abstract(photo, rounds=1))
-            reference = reference.lerp(reference.minimum(ink), drawn)
-        reference = abstract(
-            reference, resize(1 / care, size, "bilinear")[0, 0], 1 + round(brush.lines)
-        )
-        painter = Painter(brush, unit, photo, care, texture, derive_seed(self.seed, "brushwork"))
+        maps, seed = stroke_maps(frame, photo), derive_seed(self.seed, "brushwork")
+        reference = _reference_image(draft, photo, maps, brush)
+        painter = Painter(brush, unit, photo, maps.care, maps.texture, seed)
         painted = painter.paint(reference, contrast_of(reference))
         painted = limit_chroma(painted.clamp_(0, 1), self.style, frame.index)
         amount = self.amount * (1 - brush.tiled)
@@ -92,6 +82,22 @@ class StrokeMethod:
         painted = frame.picture + resize(painted - draft, size_of(frame.picture))
         progress(1, 1, painted.clamp(0, 1))
         return painted
+
+
+def _reference_image(draft: Tensor, photo: Tensor, maps: StrokeMaps, brush: Brush) -> Tensor:
+    """Make what the strokes copy: the draft, with the photo's lettering, skin and outlines."""
+    enlarge = partial(resize, size=size_of(draft), mode="bilinear")
+    reference = remove_halos(restore_detail(draft, photo, enlarge(maps.lettering)), photo)
+    wash = guided_blur(reference, photo.mean(1, keepdim=True), 8, 0.03)
+    reference = reference.lerp(wash, WASHED * maps.flat)
+    if maps.skin is not None:
+        clean = CLEAN_SKIN * (1 + brush.amount) / 2 * enlarge(maps.skin)
+        reference = reference.lerp(relight_skin(photo, draft, maps.skin, brush.lines), clean)
+    if brush.lines:
+        ink = draft.flatten(2).quantile(0.01, 2)[..., None, None]
+        drawn = OUTLINE_OPACITY * brush.lines * outlines(abstract(photo, rounds=1))
+        reference = reference.lerp(reference.minimum(ink), drawn)
+    return abstract(reference, enlarge(1 / maps.care)[0, 0], 1 + round(brush.lines))
 
 
 def stroke_unit(size: Size, controls: Controls, style: Style) -> float:

@@ -19,7 +19,7 @@ from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
 from ...imaging.tiles import to_model_device
 from ...pipeline.core import Pipeline
 from ...pipeline.frame import Frame
-from ...pipeline.guides import flat_mask, preserve_weight
+from ...pipeline.guides import preserve_weight
 from ...pipeline.multiscale import most_pixels, scales
 from ...runtime.devices import to_device
 from ...runtime.progress import Progress, ticker
@@ -39,7 +39,7 @@ LIKENESS_RANGE = 12  # the ratio of the photo's weights at a likeness of 1 and o
 NOISE = 0.02  # added to the start, so that each seed lays other strokes
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
 # The share of the draft that stays on skin, on a backdrop and at full likeness.
-SKIN_HOLD, FLAT_HOLD, LIKENESS_HOLD = 0.7, 0.65, 0.8
+SKIN_HOLD, FLAT_HOLD, LIKENESS_HOLD = 0.7, 0.5, 0.8
 BYTES_PER_PIXEL = 4000
 COST = 10  # in passes of SCIN
 
@@ -133,17 +133,16 @@ class RefineMethod:
 
     def _start(self, frame: Frame, draft: Tensor, photo: Tensor) -> Tensor:
         if frame.previous:
-            return draft.lerp(
-                *(to_device(resize(x, size_of(draft)), draft) for x in frame.previous)
-            )
+            carried = (resize(x, size_of(draft)) for x in frame.previous)
+            return draft.lerp(*(to_device(x, draft) for x in carried))
         noise = NOISE * value_noise(draft, 8, stream(self.seed, "start"))
         return draft + self.matcher.shift(frame, photo, draft) + noise
 
     def _hold(self, frame: Frame, photo: Tensor) -> Tensor:
         """Map how much of the draft stays. Descent would put grain on skin, and stain it."""
-        _, _, lettering, skin = stroke_maps(frame, photo)
+        maps = stroke_maps(frame, photo)
         hold = LIKENESS_HOLD * preserve_weight(frame.likeness, photo).sqrt()
-        held = (LIKENESS_HOLD, lettering), (FLAT_HOLD, flat_mask(photo)), (SKIN_HOLD, skin)
+        held = (LIKENESS_HOLD, maps.lettering), (FLAT_HOLD, maps.flat), (SKIN_HOLD, maps.skin)
         for share, where in held:
             if where is not None:
                 hold = hold.maximum(share * resize(where, size_of(photo), "bilinear"))
@@ -166,9 +165,8 @@ class RefineMethod:
         textures, pixels, bank = self.target(*cache_key(self.style, frame.index, side))
         # Statistics settle in a few steps, so further ones are smaller, and go to the subject.
         longer, pixels = max(1, self.effort), pixels.to(start)
-        weight = (
-            longer * self.settings.content * LIKENESS_RANGE ** (frame.likeness - DEFAULT_LIKENESS)
-        )
+        likeness = LIKENESS_RANGE ** (frame.likeness - DEFAULT_LIKENESS)
+        weight = longer * self.settings.content * likeness
         objective = Objective(self.vgg, textures, photo, draft, weight, frame.area, tile)
         tones = resample_tones(pixels, posterisation(pixels), photo.mean())
         every, random = round(EVERY * longer), stream(self.seed, "mend")
