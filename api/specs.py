@@ -77,10 +77,10 @@ class PaintingSpec(Spec, Refining, Brushing, Stylizing):
         paint = paint.then(stroke_renderer(style, self.brushwork * full, controls, seed))
         if self.refine:
             paint = paint.then(refinement(style, vgg, self, controls, dino, self.strength))
+        finer = full if self.refine and self.effort else self.brushwork * full
         if self.inks and full:
-            paint = paint.then(ink_printer(style, self.inks, controls, seed))
-        # Without strokes, SCIN paints the finer scales itself.
-        if finer := full * (1 if self.inks or (self.refine and self.effort) else self.brushwork):
+            paint, finer = paint.then(ink_printer(style, self.inks, controls, seed)), 1
+        if finer:  # or else SCIN paints the finer scales itself
             paint = enlarged(paint, style, lambda *_: finer, seed)
         return self._attach(paint, model=network, vgg=vgg, dino=dino)
 

@@ -13,7 +13,7 @@ ROUNDS = 2
 STEP = 1.0  # px between the samples of a filter
 ACROSS, ALONG = 0.05, 0.6  # colours that differ by more are not averaged across an edge, and along
 SHOCK, SHOCK_SIGMA = 2.0, 1.2  # the gain of the unsharp mask that steepens edges, and its width
-EDGE = 0.01, 0.04  # how much lighter than its surroundings a place is, beside a dark shape
+EDGE = 0.015, 0.05  # how much lighter than its surroundings a place is, beside a dark shape
 OUTLINE = 0.012, 0.04  # how much darker than its surroundings a line is, where it begins and peaks
 
 
@@ -42,7 +42,7 @@ def outlines(picture: Tensor) -> Tensor:
 def remove_halos(draft: Tensor, photo: Tensor) -> Tensor:
     """Darken `draft` where it overshoots on the light side of the photo's edges."""
     ours, theirs = (x.mean(1, keepdim=True) for x in (draft, photo))
-    beside = ramp(blur(theirs, 0.7) - blur(theirs, 4), *EDGE)
+    beside = ramp(blur(theirs, 2) - blur(theirs, 6), *EDGE)
     return draft - beside * (ours - guided_blur(ours, theirs, 5, 0.03)).relu()
 
 

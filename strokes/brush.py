@@ -28,7 +28,7 @@ SMOOTH, ROUGH = 0.003, 0.006  # the usual contrast of the finest band, without a
 # Busy sites have this many times the contrast of calm ones. Brushwork covers a whole painting,
 # while a print or a drawing has lines on a plain ground.
 PAINTED, DRAWN = 4.0, 5.4
-SOFT, INKED = 0.03, 0.06  # the contrast of busy sites, without and with drawn lines
+SOFT, INKED = 0.036, 0.05  # the contrast of busy sites, without and with drawn lines
 HATCHED, TILED = 0.036, 0.045  # more contrast is that of engraved lines or of a mosaic's joints
 ONE_INK, COLOURED = 0.017, 0.025  # deviations of chroma
 RADIUS = 11  # px, if the two finest bands have equal contrast
@@ -87,8 +87,8 @@ def measure_brush(
     calm, usual, busy = fine.quantile(torch.tensor([0.25, 0.35, 0.9])) + 1e-6
     drawn, tiled = ramp(busy / calm, PAINTED, DRAWN), ramp(usual, HATCHED, TILED)
     coloured = ramp((small - small.mean(1, keepdim=True)).std((2, 3)).mean(), ONE_INK, COLOURED)
-    amount = ramp(usual, SMOOTH, ROUGH) * (1 - tiled) * (1 - drawn) * coloured
     lines = drawn * ramp(busy, SOFT, INKED)
+    amount = ramp(usual, SMOOTH, ROUGH) * (1 - tiled) * (1 - lines) * coloured
 
     count = int(SITES * (PLAIN_SHARE + max(float(lines), hatching) * (PAPER_SHARE - PLAIN_SHARE)))
     plain = (coarse - fine if hatching else fine + coarse).argsort()[:count].sort().values

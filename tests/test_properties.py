@@ -1,6 +1,5 @@
 """Invariants over generated inputs. The examples are the same in every run."""
 
-import math
 import re
 
 import pytest
@@ -21,12 +20,14 @@ sizes = st.tuples(st.integers(1, 300), st.integers(1, 300))
 @given(sizes, st.sampled_from([1, 8, 16]), st.integers(32, 200), st.floats(0, 0.5))
 def test_tiles_cover_a_picture_and_stitch_to_the_identity(size, grid, tile, overlap):
     tiles = boxes(size, tile, int(overlap * tile), grid)
-    picture = noise(1, 2, *(grid * math.ceil(length / grid) for length in size))
+    picture = noise(1, 2, *size)
     covered = torch.zeros_like(picture, dtype=torch.bool)
     for box in tiles:
         covered[box] = True
         assert picture[box][0, 0].numel() <= tile**2
-        assert all(span.start % grid == span.stop % grid == 0 for span in box[1:])
+        for span, length in zip(box[1:], size, strict=True):
+            assert span.start % grid == 0 and (span.stop % grid == 0 or span.stop == length)
+            assert span.stop <= length
     assert covered.all()
     torch.testing.assert_close(stitch(tiles, (picture[box] for box in tiles)), picture)
 

@@ -10,7 +10,7 @@ from ...imaging.colour.spaces import join, split
 from ...imaging.colour.transfer import match_histogram
 from ...imaging.sizes import scale_size, size_of, upsample
 from ...runtime.devices import to_device
-from ...strokes.abstraction import abstract
+from ...strokes.abstraction import abstract, remove_halos
 from ..postprocess.luminance_target import HATCHING_TEST, posterisation
 from .patches import STRIDE, PatchBank, patch_vote
 
@@ -65,6 +65,7 @@ class Projection:
     """Every few steps, cleans a picture's lines and colours, and restores what is held."""
 
     bank: PatchBank
+    photo: Tensor
     draft: Tensor
     hold: Tensor  # [1, 1, H, W]: the share of the draft that stays
     pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
@@ -81,6 +82,7 @@ class Projection:
         shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
         chroma = split(patch_vote(picture, self.bank, shift, self.tile) - picture)[1]
         picture = join(picture, CHROMA * chroma)
+        picture = remove_halos(picture, self.photo)
         flat = posterisation(self.pixels, HATCHING_TEST)  # a print's inks are matched in full
         matched = match_histogram(picture, self.area, self.pixels)
         picture = picture.lerp(matched, TONES + (1 - TONES) * flat)
