@@ -6,6 +6,8 @@ from torch import Tensor
 from ..imaging.filters import cross_fade
 from ..imaging.sizes import Size, size_of
 
+RESTORED = 0.75  # of the contrast. With all, two sets of hard strokes look busier than either
+
 
 def _margin(length: int) -> int:
     return min(length // 2, max(24, length // 12))
@@ -25,7 +27,8 @@ def fold_margins(painted: Tensor, size: Size) -> Tensor:
         painted = painted.mT.narrow(3, _margin(length) - half, length + 2 * half)
         if half:
             share = (torch.arange(2 * half) + 0.5) / (2 * half)
-            both = cross_fade(painted[..., length:], painted[..., : 2 * half], share)
+            ends = painted[..., length:], painted[..., : 2 * half]
+            both = torch.lerp(*ends, share).lerp(cross_fade(*ends, share), RESTORED)
             middle = painted[..., 2 * half : length]
             painted = torch.cat([both[..., half:], middle, both[..., :half]], dim=3)
     return painted

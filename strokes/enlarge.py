@@ -32,6 +32,8 @@ from .painterly import Painter, contrast_of
 
 OVERLAP, GRID = 96, 16  # px; tiles start where the wide blurs' own grids do
 FOLLOWS = 0.3, 0.75  # correlations with the photo, at which none and all of its detail is taken
+KEPT = 0.35  # the likeness above the default, as a face has, at which all of it is taken
+RESTORED = 0.7  # of the fine edges that the first scale lost there
 RADIUS, CARE, TEXTURE = 0.7, 1.5, 0.7  # as multiples of the first scale's
 Strength = Callable[[Frame, Style], float]
 
@@ -69,6 +71,7 @@ class EnlargeMethod:
         brush = self.brush(*cache_key(self.style, frame.index, side)).near(picture)
         small = sharper = resize(photo, size_of(picture))
         enlarger = Enlarger(frame, small, brush, self.seed)
+        picture = enlarger.start
 
         def paint(box: Box) -> Tensor:
             painted = enlarger.paint(picture, before, sharper, box)
@@ -95,8 +98,12 @@ class Enlarger:
 
     def __init__(self, frame: Frame, photo: Tensor, brush: Brush, seed: int) -> None:
         care, texture, lettering, *_ = stroke_maps(frame, photo)
-        detail = _followed(frame.picture, photo).maximum(preserve_weight(frame.likeness, photo))
+        kept = ramp(preserve_weight(frame.likeness, photo), 0, KEPT)
+        detail = _followed(frame.picture, photo).maximum(kept)
         detail = detail.maximum(resize(lettering, size_of(photo), "bilinear"))
+        # Eyes and lips may be too small for the first scale's strokes.
+        lost = (photo - frame.picture).mean(1, keepdim=True)
+        self.start = frame.picture + RESTORED * kept * (lost - blur(lost, 2))
         self.maps = detail, CARE * care, TEXTURE * texture, flow_of(frame.picture, 2)
         self.brush, self.seed, self.contrast = brush, seed, contrast_of(frame.picture)
 

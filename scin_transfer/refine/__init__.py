@@ -166,7 +166,7 @@ class RefineMethod:
         # Statistics settle in a few steps, so further ones are smaller, and go to the subject.
         longer, pixels = max(1, self.effort), pixels.to(start)
         likeness = LIKENESS_RANGE ** (frame.likeness - DEFAULT_LIKENESS)
-        weight = longer * self.settings.content * likeness
+        weight = longer**1.5 * self.settings.content * likeness
         objective = Objective(self.vgg, textures, photo, draft, weight, frame.area, tile)
         tones = resample_tones(pixels, posterisation(pixels), photo.mean())
         every, random = round(EVERY * longer), stream(self.seed, "mend")
