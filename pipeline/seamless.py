@@ -6,7 +6,7 @@ from torch import Tensor
 from ..imaging.filters import cross_fade
 from ..imaging.sizes import Size, size_of
 
-RESTORED = 0.75  # of the contrast. With all, two sets of hard strokes look busier than either
+RESTORED = 0.85  # of the contrast. With all, two sets of hard strokes look busier than either
 
 
 def _margin(length: int) -> int:
