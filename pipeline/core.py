@@ -158,7 +158,7 @@ class Pipeline:
     def coverage(self, index: int, size: Size) -> tuple[list[list[Tensor]], Tensor]:
         """Return each layer's share of each stage, and how much paint shows at each pixel."""
         parts, mask = [], torch.zeros(1, 1, *size)
-        for layers in (stage.layers for stage in self.stages):
+        for layers, *_ in self.stages:
             regions = [mask_for(layer.region, index, size) for layer in layers]
             parts.append(region_shares(regions, [layer.weight for layer in layers], size))
             mask = torch.maximum(mask, torch.stack(parts[-1]).sum(0).clamp(max=1))

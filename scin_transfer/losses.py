@@ -1,4 +1,4 @@
-"""How far a picture is from a style or a content. Training and refinement share these."""
+"""How far a picture is from a style or a content. These serve training and refinement."""
 
 import math
 from collections.abc import Sequence

@@ -11,8 +11,8 @@ from torch import Tensor
 from ...imaging.colour.spaces import ramp
 from ...imaging.colour.transfer import FINE_KNOTS, PIXEL_SAMPLES, interpolate_curve, quantiles
 from ...imaging.filters import blur
-from ...imaging.references import Style
-from ...imaging.sizes import STROKE_SIDE, mean_side, resize, size_of
+from ...imaging.references import Style, mean_scale
+from ...imaging.sizes import STROKE_SIDE, mean_side, size_of
 from ...imaging.statistics import spread_sample, tokens
 from ...pipeline.frame import Frame
 from ...pipeline.guides import preserve_weight
@@ -21,7 +21,6 @@ EDGE_GAIN, PRINT_EDGE_GAIN = 1.6, 3.0  # the weight of edges beside tones; a pri
 LIKENESS_EDGE_GAIN = 3  # how many times that weight is added at full likeness
 PRINT_BLEND = 0.5  # how far the draft of a print moves to the luminance target
 EDGE_FLOOR = 0.03  # contrast under this is noise, and is not boosted
-FLAT_SIGMA = 0.1  # as a share of the side: the blur that leaves a flat region only its gradient
 # A share of a style's pixels, and the share of its tonal range that they span in a painting and in
 # a print. The second test is looser, so that fine hatching passes it.
 PRINT_TEST, HATCHING_TEST = (0.8, 0.3, 0.1), (0.4, 0.08, 0.04)
@@ -31,23 +30,9 @@ BLACK, MAX_BLACK_SHARE = 0.08, 0.3  # a lightness, and how much of a style may b
 class LuminanceTarget(NamedTuple):
     lightness: Tensor  # [1, 1, H, W]
     busy: Tensor  # 0 on flat regions, where histogram matching would only amplify noise
-    pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
-    ink: Tensor  # the style's `posterisation`
-    flat: Tensor  # its `posterisation` by `HATCHING_TEST`
-
-    def like(self, picture: Tensor) -> "LuminanceTarget":
-        maps = (resize(x, size_of(picture), "bilinear") for x in (self.lightness, self.busy))
-        return LuminanceTarget(*(x.to(picture) for x in (*maps, self.pixels, self.ink, self.flat)))
 
     def over(self, picture: Tensor, amount: Tensor | float) -> Tensor:
         return picture + amount * self.busy * (self.lightness - picture.mean(1, keepdim=True))
-
-    def smooth_on_flat_areas(self, picture: Tensor) -> Tensor:
-        """Return the target, with the blurred lightness of `picture` on flat regions."""
-        flat = 1 - self.busy
-        both = torch.cat([flat * picture.mean(1, keepdim=True), flat], dim=1)
-        total, share = blur(both, FLAT_SIGMA * mean_side(size_of(picture))).split(1, dim=1)
-        return torch.lerp(self.lightness, total / (share + 1e-6), flat)
 
 
 def posterisation(pixels: Tensor, test: tuple[float, float, float] = PRINT_TEST) -> Tensor:
@@ -62,7 +47,7 @@ def luminance_target(
     photo: Tensor, flat: Tensor, frame: Frame, style: Style, pixels: Tensor
 ) -> LuminanceTarget:
     """Build the target of `photo`, whose `flat_mask` is `flat`, for a style's `pixels` [3, N]."""
-    strokes = frame.controls.stroke_size * sum(each.weight * each.scale for each in style)
+    strokes = frame.controls.stroke_size * mean_scale(style)
     unit, lightness = strokes * mean_side(size_of(photo)) / STROKE_SIDE, photo.mean(1, keepdim=True)
     edges = blur(lightness, max(1.1 * unit, 0.5)) - blur(lightness, max(4 * unit, 1.5))
     edges = edges / (blur(edges.square(), 10 * unit) + EDGE_FLOOR**2) ** 0.25
@@ -74,7 +59,7 @@ def luminance_target(
     source = quantiles(spread_sample(tokens(boosted, frame.area), PIXEL_SAMPLES)[0].T, FINE_KNOTS)
     target = quantiles(pixels.mean(0, keepdim=True), FINE_KNOTS)
     boosted = interpolate_curve(boosted[0].flatten(1), source, target, 0.05).view(boosted.shape)
-    return LuminanceTarget(boosted, 1 - flat, pixels, ink, posterisation(pixels, HATCHING_TEST))
+    return LuminanceTarget(boosted, 1 - flat)
 
 
 def resample_tones(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
