@@ -34,6 +34,7 @@ class Ratio(NamedTuple):
 
 def _time_best(device: torch.device, rounds: int, *works: Callable[[], object]) -> list[float]:
     """Time the `works` in turns, and return the shortest time of each."""
+    rounds += device.type != "cpu"  # a GPU loads its kernels in the first
     times = torch.empty(rounds, len(works))
     for turn in range(rounds):
         for number, work in enumerate(works):

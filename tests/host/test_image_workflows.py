@@ -33,7 +33,7 @@ def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
     assert result.shape == source.shape
     assert style_left(vgg, result, source, painting) < 0.6
     files = [str(example_file(graph, number)) for number in ("1", "2")]
-    assert main(["image", *files, "-o", str(tmp_path / "out.png"), "--device", "cpu"]) == 0
+    assert main(["image", *files, "-o", str(tmp_path / "out.png")]) == 0
     assert difference(read_picture(tmp_path / "out.png"), result) < 0.01
     assert {"StarterScin", "Vgg"} <= set(host.census()["loaded"])
 
@@ -74,7 +74,7 @@ def test_the_stylizer_refines_as_python_does(host):
     draft = host.picture(host.run(graph)["4"])
     inputs_of(graph, "GeoStyleSCINStylizer").update(settings)
     result, controls = host.picture(host.run(graph)["4"]), gs.Controls(stroke_size=4)
-    paint = gs.from_painting(example_file(graph, "2"), controls=controls, device="cpu", **settings)
+    paint = gs.from_painting(example_file(graph, "2"), controls=controls, **settings)
     assert difference(result, paint(read_picture(file))) < 0.02 < difference(result, draft)
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import requests
+import torch
 import websocket
 
 from geodesic_style.imaging.examples import FOLDER
@@ -130,9 +131,9 @@ def serving(folder: Path, python=sys.executable):
     assert (COMFYUI / "main.py").exists(), f"no ComfyUI in {COMFYUI}: `make test` fetches one"
     with socket.create_server(("127.0.0.1", 0)) as free:
         host = Host(port := free.getsockname()[1], folder)
-    command = [python, "main.py", "--cpu", "--disable-api-nodes", "--listen", "127.0.0.1"]
+    command = [python, "main.py", "--disable-api-nodes", "--listen", "127.0.0.1"]
     command += [f"--port={port}", f"--base-directory={folder}", "--database-url=sqlite:///:memory:"]
-    command += ["--preview-method=auto"]
+    command += ["--preview-method=auto", *([] if torch.cuda.is_available() else ["--cpu"])]
     with (log := folder / "server.log").open("w") as file:
         server = subprocess.Popen(command, cwd=COMFYUI, stdout=file, stderr=subprocess.STDOUT)
     try:
