@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.data import DataLoader, Dataset
 
 from ..backbones.checkpoints import Checkpoint
@@ -29,6 +30,8 @@ from .record import STATE, WEIGHTS, Record, open_record
 SHEET_ITEMS = 4
 DIVERGED = 1000  # times the first loss
 GPU_READERS = 8  # processes that decode pictures; on a CPU they would only take from the training
+# Not cuDNN's, whose backward pass gives NaN for the starter's transformer on an H100.
+ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Objective(nn.Module, ABC):
@@ -137,7 +140,8 @@ def _steps(
     clock, cpu_clock = time.monotonic(), time.process_time()
     for step, batch in zip(steps, loader, strict=True):
         random = stream(recipe.seed, "step", step * processes.size + processes.rank)
-        losses = objective.losses(batch.to(processes.device), random)
+        with sdpa_kernel(ATTENTION):
+            losses = objective.losses(batch.to(processes.device), random)
         objective.zero_grad()
         values = torch.stack(list(losses.values()))
         values.sum().backward()
