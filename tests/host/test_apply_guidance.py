@@ -180,6 +180,7 @@ def test_inputs_are_untouched_and_the_patchs_memory_goes(host):
         )
         return host.run(graph)["state"]["state"]
 
+    host.run(text_to_image(steps=1))  # on a GPU, ComfyUI casts the VAE when it first decodes
     before, graph = state(text_to_image(steps=1)), text_to_image(steps=1, strength=1.5)
     assert state(graph) == before
     graph["census"] = node("ProbeCensus", nonce=time.time_ns() % 2**31)  # keeps the graph cached

@@ -89,15 +89,16 @@ def test_half_precision_images_with_other_channel_counts(host, channels, expecte
 def test_cancel_then_free_then_queue_again(host):
     steps = []
 
-    def cancel_at_step_2(message):
+    def cancel_from_step_2(message):
+        """On a GPU, steps come faster than ComfyUI reports them."""
         if isinstance(message, dict) and message["type"] == "progress":
             steps.append(message["data"]["value"])
-            if steps[-1] == 2:
+            if len(steps) == 2:
                 host.post("/interrupt", {})
 
     with pytest.raises(Failed, match="execution_interrupted"):
-        host.run(small_text_graph(steps=50), cancel_at_step_2)
-    assert max(steps) <= 3
+        host.run(small_text_graph(steps=50), cancel_from_step_2)
+    assert len(steps) <= 3
     host.free()
     freed = host.census()
     assert freed["loaded"] == []

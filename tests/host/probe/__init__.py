@@ -29,7 +29,7 @@ NODE_CLASS_MAPPINGS = {}
 def digest(tensors):
     data = hashlib.sha256()
     for tensor in tensors:
-        data.update(tensor.detach().float().numpy().tobytes())
+        data.update(tensor.detach().float().cpu().numpy().tobytes())
     return data.hexdigest()
 
 

@@ -147,7 +147,8 @@ def tiny_vae(kind):
         ).half()
         for key, x in (TAESD(latent_channels=128) if taef2 else TAEHV(16)).state_dict().items()
     }
-    vae = comfy.sd.VAE(sd=weights, metadata={"tae_latent_channels": 128} if taef2 else None)
+    metadata = {"tae_latent_channels": 128} if taef2 else None
+    vae = comfy.sd.VAE(weights, CPU, dtype=torch.float32, metadata=metadata)
     formats = comfy.latent_formats
     shape = (1, 128, 2, 2) if taef2 else (1, 16, 1, 4, 4)
     latent_format = formats.Flux2() if taef2 else formats.HunyuanVideo()
