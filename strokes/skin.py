@@ -7,11 +7,15 @@ from torch import Tensor
 from ..backbones.dino import DinoFeatures
 from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.filters import blur, guided_blur
-from ..imaging.sizes import STROKE_SIDE, resize, shrink, size_of
+from ..imaging.sizes import STROKE_SIDE, mean_side, resize, shrink, size_of
+from .orientation import pixel_centres
 
 CELLS = 48  # the surest cells of the faces, which all else is compared with
 HUE, TONE = 0.035, 0.3  # tolerances of colour
 UNLIKE, ALIKE = 0.12, 0.28  # cosines of DINOv2 tokens
+# In tolerances of colour: what the picture's side counts for, and a cell's meaning skin. Then how
+# far from any other cell a pixel must be, to be no skin and to be all skin.
+NEARBY, FAR, APART = 3, 20, (0.45, 0.9)
 LIGHT, TINT = 0.5, 0.6  # how far skin moves to the draft's lightness, and to its chroma
 MIN_CHROMA = 0.9  # of the photo's, so that a cool painting does not turn skin grey
 MODELLING = 0.85, 1.15  # the least and the most that its contrast is multiplied by
@@ -26,9 +30,13 @@ def skin_mask(photo: Tensor, features: DinoFeatures) -> Tensor:
     sure, cells = middles.topk(min(CELLS, len(middles)))
     sure, tokens = ramp(sure, 0.4, 0.8), features.tokens[0].flatten(1).T
     meaning = (ramp(tokens @ tokens[cells].T, UNLIKE, ALIKE) * sure).amax(1).view_as(people)
-    theirs = _colour_traits(resize(small, size_of(people), "bilinear"))[cells]
-    alike = (-torch.cdist(_colour_traits(small), theirs).square() / 2).exp() * sure
+    coarse = resize(small, size_of(people), "bilinear")
+    distances = torch.cdist(_colour_traits(small), _colour_traits(coarse))
+    alike = (-distances[:, cells].square() / 2).exp() * sure
     colour = alike.topk(min(3, len(cells))).values.mean(1)
+    # The cells around a head mean skin too, so a pixel must be unlike the backdrop beside it.
+    distances += NEARBY * torch.cdist(_places(small), _places(coarse)) + FAR * meaning.flatten()
+    colour = colour * ramp(distances.amin(1), *APART)
     meaning, people = (resize(x, size_of(small), "bilinear") for x in (meaning, people))
     skin = meaning * ramp(colour, 0.1, 0.5).view_as(people)
     skin = torch.maximum(skin, ramp(blur(people, 2), 0.6, 0.9))  # with the eyes and the lips
@@ -39,6 +47,10 @@ def _colour_traits(picture: Tensor) -> Tensor:
     colours = picture[0].flatten(1).T
     total = colours.sum(1, keepdim=True)
     return torch.cat([colours / (total + 0.1) / HUE, total / 3 / TONE], dim=1)
+
+
+def _places(picture: Tensor) -> Tensor:
+    return torch.view_as_real(pixel_centres(picture).flatten()) / mean_side(size_of(picture))
 
 
 def relight_skin(photo: Tensor, draft: Tensor, skin: Tensor, drawn: float) -> Tensor:
