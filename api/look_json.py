@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from torch import Tensor
 
 from ..backbones.store import ModelRef
 from ..fagstyle.losses.base import Loss
 from ..fagstyle.losses.regional import Regional
+from ..fagstyle.sampling import Sampling
 from ..imaging.masks import MaskFrames
 from ..runtime.errors import InputError
 from ..runtime.settings import settings_of
@@ -17,6 +18,16 @@ from .specs import ROLES, PaintingSpec, Spec
 
 MAX_ITEMS = 32  # of any list
 TAGS = {Spec: "method", Loss: "kind"}  # the key that tells the subclasses of each apart
+
+
+class Added(NamedTuple):
+    """A setting that 0.2.0 lacked, and whose default changes the character of a picture."""
+
+    owner: type
+    off: Any  # what stored work gets instead
+
+
+ADDED = {"brushwork": Added(PaintingSpec, 0), "lay_in": Added(Sampling, "none")}
 
 
 def to_json(value: Any, leaf: Callable[[Any, str], Any], name: str = "") -> Any:
@@ -63,8 +74,7 @@ def _instance(kind: Any, members: dict[str, Any]) -> Any:
     if kind is Regional and members["region"] is None:
         return from_json(Loss, members["loss"], "loss")
     hints = get_type_hints(kind)
-    if kind is PaintingSpec:
-        members.setdefault("brushwork", 0)  # 0.2.0 laid no strokes
+    members = {name: x.off for name, x in ADDED.items() if issubclass(kind, x.owner)} | members
     if unknown := [key for key in members if key not in hints]:
         raise InputError(f"this release has no setting {unknown[0][:40]!r}")
     return kind(**{key: from_json(hints[key], each, key) for key, each in members.items()})

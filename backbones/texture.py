@@ -20,11 +20,9 @@ def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -
     ]
 
 
-def style_texture(
-    vgg: Vgg, style: Style, index: int, side: float, sharp: bool, levels: int
-) -> Texture:
+def style_texture(vgg: Vgg, style: Style, index: int, side: float, levels: int) -> Texture:
     """Measure the texture of each reference, and blend them by weight."""
-    textures = [texture_of(vgg, *each.sample(index, side, sharp), levels) for each in style]
+    textures = [texture_of(vgg, *each.sample(index, side), levels) for each in style]
     return blend_textures(textures, [each.weight for each in style])
 
 

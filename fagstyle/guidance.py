@@ -91,6 +91,15 @@ class Guidance:
         weights = [loss.style_weight for loss in self.styles.losses]
         return 1 / max(1, sum(weights)) if len(weights) > 1 and not self.mixed else 1
 
+    @property
+    def lay_in(self) -> str:
+        """The lay-in that has the most weight among the styles."""
+        styles = self.styles.losses
+        votes = {
+            x.lay_in: sum(y.style_weight for y in styles if y.lay_in == x.lay_in) for x in styles
+        }
+        return max(votes, key=votes.__getitem__, default="none")
+
     def grade(self, source: Tensor, index: int) -> Grade:
         """Mix the styles' colour grades by their weights."""
         styles = self.styles.losses

@@ -2,37 +2,39 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 from torch import Tensor, nn
 
 from ..backbones import clip
 from ..backbones.dino import Dino
-from ..imaging.colour.spaces import join, split
+from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.controls import DEFAULT_LIKENESS, Controls
-from ..imaging.sizes import Size, mean_side, resize, scale_size, size_of, with_mean_side
-from ..imaging.tiles import Box, boxes, stitch
+from ..imaging.filters import blur
+from ..imaging.sizes import Size, resize, scale_size, size_of
 from ..pipeline.frame import Frame
-from ..pipeline.guides import flat_mask, preserve_weight, restore_detail
+from ..pipeline.guides import FACES, preserve_weight, restore_detail
 from ..pipeline.multiscale import coarse_to_fine
 from ..runtime.progress import Progress, ticker
-from ..runtime.seeds import derive_seed, stream
+from ..runtime.seeds import stream
+from ..strokes.lay_in import LAY_INS
+from ..strokes.maps import StrokeMaps, find_lettering, stroke_maps
 from .guidance import Guidance
 from .losses.base import Run
+from .media import MEDIA, Medium
 from .objective import History, Objective, require_finite
 from .priors.base import Prior
 from .samplers import anchored, paper
 from .sampling import Sampling
 from .tuning import PAPER, TUNED, Tuning
 
-TAIL = 0.4  # the share of the steps that a finer scale takes, or a frame that starts from the last
+TAIL = 0.4  # the least share of the steps that a frame takes if it starts from the last
 HEAD_START = 0.8  # of the last frame's change; with all of it, the style would pile up
-DETAIL_TILE, DETAIL_OVERLAP = 512, 32
-DETAIL_STROKE = 2.0  # windows of half a tile, which CLIP sees at about their own size
-DETAIL_STRENGTH = 1.5
 LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
 DETAIL_RESTORED = 0.8
-DETAIL = replace(TUNED, wide_views={})
+FACE_SHAPES = 0.05  # the share of a step that a face gets, beside the finest marks
+BARE, DRAWN = 0.004, 0.014  # the contrast of an area with nothing in it, and of one with shapes
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,12 @@ class _Guided:
         return [self.prior, *self.guidance.models]
 
     def working_memory(self, size: Size, controls: Controls) -> int:
-        first = self.sampling.sizes(size, self.prior, controls.stroke_size)[0]
-        return clip.WORKING_MEMORY + math.prod(first) * self.prior.bytes_per_pixel
+        pixels = math.prod(self.sampling.size_for(size, self.prior, controls.stroke_size))
+        return clip.WORKING_MEMORY + pixels * self.prior.bytes_per_pixel
 
-    def _sizes(self, frame: Frame, tile: int) -> list[Size]:
+    def _size(self, frame: Frame, tile: int) -> Size:
         size = size_of(frame.picture)
-        return self.sampling.sizes(size, self.prior, frame.controls.stroke_size, tile)
+        return self.sampling.size_for(size, self.prior, frame.controls.stroke_size, tile)
 
     def _near(self, tensor: Tensor) -> Tensor:
         return tensor.to(next(self.prior.parameters()).device)
@@ -75,77 +77,71 @@ class _Guided:
 
 class PaperMethod(_Guided):
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        sampling, sizes = self.sampling, self._sizes(frame, tile)
+        sampling, size = self.sampling, self._size(frame, tile)
         rising, random = paper.timesteps(sampling.steps), stream(sampling.seed, "sampler")
 
         def paint(scale: int, picture: Tensor) -> Tensor:
-            source, objective = self._near(picture) * 2 - 1, self._objective(frame, sizes[0], PAPER)
-            strength = sampling.strength * _guidance_scale(
-                resize(frame.likeness, sizes[0], "bilinear")
-            )
+            source, objective = self._near(picture) * 2 - 1, self._objective(frame, size, PAPER)
+            strength = sampling.strength * _guidance_scale(resize(frame.likeness, size, "bilinear"))
             run = paper.sample(self.prior, source, objective, rising, self._near(strength), random)
             painted = _last(run, ticker(progress, 2 * len(rising) - 1)).to(picture)
             return _preserve_likeness(painted, picture, frame)
 
-        return coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
+        return coarse_to_fine(frame.picture, [size], paint, frame.likeness)
 
 
-class TextMethod(_Guided):
-    """The anchored sampler on the whole picture, then finer strokes tile by tile."""
+class AnchoredMethod(_Guided):
+    """Grades the photo, lays it in, and runs the anchored sampler on that."""
+
+    @property
+    def lay_in(self) -> str:
+        return self.guidance.lay_in if self.sampling.lay_in == "auto" else self.sampling.lay_in
+
+    def brushed(self) -> bool:
+        return MEDIA[self.lay_in].brushed
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        guidance, prior, sampling = self.guidance, self.prior, self.sampling
-        sizes = self._sizes(frame, tile)
-        small = self._near(resize(frame.picture, sizes[0]).clamp(0, 1))
-        grade = guidance.grade(small, frame.index).scaled(min(sampling.strength, 1))
-        likeness = resize(self._near(frame.likeness), sizes[0], "bilinear")
-        step_scale, plain = sampling.strength * _guidance_scale(likeness), flat_mask(small)
-        colour = min(1, 2 * grade.saturation)  # strokes in a monochrome style carry none
-        finer_steps = max(2, sampling.steps // 2)
-        first = anchored.timesteps(sampling.steps, max(TAIL, frame.newness))
-        finer = anchored.timesteps(finer_steps, TAIL)
-        tiles = [boxes(size, min(tile, DETAIL_TILE), DETAIL_OVERLAP) for size in sizes[1:]]
-        tick = ticker(progress, len(first) + len(finer) * sum(map(len, tiles)))
-
-        def whole(picture: Tensor) -> Tensor:
-            start, change = self._near(picture) * 2 - 1, None
-            if frame.previous is not None:
-                carried, confidence = (self._near(resize(x, sizes[0])) for x in frame.previous)
-                change = HEAD_START * confidence * (carried * 2 - 1 - start)
-            objective = self._objective(frame, self._coarse(sizes[0], frame.controls), TUNED)
-            step = anchored.MomentumStep(step_scale, sampling.steps, colour, plain)
-            random = stream(sampling.seed, "sampler")
-            return _last(
-                anchored.sample(prior, start, objective, first, step, random, change), tick
-            )
-
-        def part(picture: Tensor, strength: Tensor, box: Box) -> Tensor:
-            size = scale_size(size_of(picture[box]), 1, prior.side_multiple)
-            source = self._near(resize(picture[box], size))
-            seed = derive_seed(sampling.seed, size_of(picture), box[1].start, box[2].start)
-            run = Run(size, DETAIL, seed, frame.index, DETAIL_STROKE, detail=True)
-            objective, random = Objective(guidance.styles, prior, run), stream(seed, "sampler")
-            start = source * 2 - 1
-            step = anchored.MomentumStep(
-                DETAIL_STRENGTH * self._near(strength[box]), finer_steps, colour
-            )
-            run_on = anchored.sample(prior, start, objective, finer, step, random)
-            painted = _last(run_on, lambda _: tick(picture))
-            return picture[box] + resize((painted - source).to(picture), size_of(picture[box]))
+        sampling, size = self.sampling, self._size(frame, tile)
+        photo, amount = resize(frame.picture, size).clamp(0, 1), min(sampling.strength, 1)
+        grade = self.guidance.grade(self._near(photo), frame.index).scaled(amount)
+        maps, likeness = stroke_maps(frame, photo), resize(frame.likeness, size, "bilinear")
+        strength = self._near(sampling.strength * _guidance_scale(likeness))
+        medium = MEDIA[self.lay_in]
+        colour = medium.colour * min(1, 2 * grade.saturation)  # none, in a monochrome style
+        shapes = self._near(_room_for_shapes(frame, photo, maps, medium))
+        step = anchored.MomentumStep(strength, sampling.steps, colour, shapes, medium.marks)
+        falling = anchored.timesteps(sampling.steps, max(TAIL, frame.newness))
 
         def paint(scale: int, picture: Tensor) -> Tensor:
-            if scale == 0:
-                return _preserve_likeness(whole(picture).to(picture), picture, frame)
-            strength = resize(step_scale.to(picture), size_of(picture), "bilinear")
-            return stitch(tiles[scale - 1], (part(picture, strength, b) for b in tiles[scale - 1]))
+            shown = amount * (1 - ramp(preserve_weight(likeness, picture), FACES, 1))
+            picture = picture.lerp(LAY_INS[self.lay_in](picture, maps, sampling.seed), shown)
+            start, change = self._near(picture) * 2 - 1, None
+            if frame.previous is not None:
+                carried, confidence = (self._near(resize(x, size)) for x in frame.previous)
+                change = HEAD_START * confidence * (carried * 2 - 1 - start)
+            objective, random = (
+                self._objective(frame, size, TUNED),
+                stream(sampling.seed, "sampler"),
+            )
+            run = anchored.sample(self.prior, start, objective, falling, step, random, change)
+            painted = _last(run, ticker(progress, len(falling))).to(picture)
+            return _preserve_likeness(painted, picture, frame)
 
-        return coarse_to_fine(grade(frame.picture), sizes, paint, frame.likeness)
+        return coarse_to_fine(grade(frame.picture), [size], paint, frame.likeness)
 
-    def _coarse(self, size: Size, controls: Controls) -> Size:
-        """Choose the size at which a large picture gets its large shapes."""
-        least = self.prior.working_sizes[0] / controls.stroke_size
-        large = mean_side(size) > 1.1 * least
-        return with_mean_side(size, least, self.prior.side_multiple) if large else size
+
+def _room_for_shapes(frame: Frame, photo: Tensor, maps: StrokeMaps, medium: Medium) -> Tensor:
+    """Map where guidance may draw shapes. It would redraw a face, and rewrite lettering."""
+    enlarge = partial(resize, size=size_of(photo), mode="bilinear")
+    contrast = blur((blur(photo, 1) - blur(photo, 3)).square().mean(1, keepdim=True), 4).sqrt()
+    room = medium.bare_shapes + (medium.shapes - medium.bare_shapes) * ramp(contrast, BARE, DRAWN)
+    bold = find_lettering(resize(photo, scale_size(size_of(photo), 0.5)))
+    lettering = enlarge(maps.lettering).maximum(enlarge(bold))
+    room = room.minimum(1 - ramp(blur(lettering, 3), 0.05, 0.35))
+    if frame.features and frame.controls.faces:
+        faces = blur(enlarge(ramp(frame.features.faces, 0.1, 0.5)), 4)
+        room = room.minimum(1 - (1 - FACE_SHAPES) * faces)
+    return room
 
 
 def _guidance_scale(likeness: Tensor) -> Tensor:

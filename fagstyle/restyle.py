@@ -7,13 +7,17 @@ from ..backbones.store import DINO, ModelStore
 from ..imaging.controls import Controls
 from ..pipeline.core import Pipeline
 from ..pipeline.frame import Layer, Stage
+from ..strokes.enlarge import EnlargeMethod
 from .guidance import Guidance
-from .method import PaperMethod, TextMethod
+from .method import AnchoredMethod, PaperMethod
 from .objective import History
 from .priors.base import Prior
 from .sampling import Sampling
 
-METHODS: dict[str, type[TextMethod | PaperMethod]] = {"anchored": TextMethod, "paper": PaperMethod}
+METHODS: dict[str, type[AnchoredMethod | PaperMethod]] = {
+    "anchored": AnchoredMethod,
+    "paper": PaperMethod,
+}
 
 
 def restyler(
@@ -28,8 +32,17 @@ def restyler(
 
     `record` is given the losses of each frame and region, which fill as the steps go.
     """
-    method, chains = METHODS[sampling.mode_for(prior)], guidance.by_region()
+    mode, chains = sampling.mode_for(prior), guidance.by_region()
     dino = ModelStore.beside(prior).get(DINO, dino) if sampling.strength else None
-    layers = [Layer(method(chain, prior, dino, sampling, record), r, w) for chain, r, w in chains]
-    stage = Stage(layers if sampling.strength else [], cost=sampling.steps)
-    return Pipeline([stage], controls, guidance.batches, dino)
+    first, finer = [], []
+    for chain, region, weight in chains if sampling.strength else ():
+        method = METHODS[mode](chain, prior, dino, sampling, record)
+        first.append(Layer(method, region, weight))
+        if isinstance(method, AnchoredMethod):
+            enlarge = EnlargeMethod((), lambda *_: sampling.strength, sampling.seed, method.brushed)
+            finer.append(Layer(enlarge, region, weight))
+    stages = [
+        Stage(first, sampling.steps, "first" if finer else "whole", sampling.working_size),
+        Stage(finer, 1, "finer", sampling.working_size),
+    ]
+    return Pipeline(stages, controls, guidance.batches, dino)

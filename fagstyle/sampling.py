@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 from ..imaging.sizes import Size, mean_side, with_mean_side
-from ..pipeline.multiscale import rising
+from ..pipeline.multiscale import first_scale
 from ..runtime.errors import InputError, require_range
 from ..runtime.memory import TILES
 from ..runtime.settings import Checked, seed_setting, setting
+from ..strokes.lay_in import LAY_INS
 from .priors.base import Prior
 from .tuning import MODES as TUNINGS
-from .tuning import TUNED
+from .tuning import PAPER
 
 MAX_STRENGTH = 3
 MIN_WORKING_SIZE, MAX_WORKING_SIZE = 64, 2048
@@ -25,7 +26,7 @@ class Sampling(Checked):
         1.0, "Higher gives bolder strokes, and less of the photo. 0 returns it.", 0, MAX_STRENGTH
     )
     seed: int = seed_setting("Another seed places the strokes differently.")
-    steps: int = setting(TUNED.steps, "More steps draw the style more cleanly, and slowly.", 2, 400)
+    steps: int = setting(PAPER.steps, "More steps draw the style more cleanly, and slowly.", 2, 400)
     mode: str = setting(
         "auto",
         "Anchored paints over the photo. Paper redraws it, and needs an ADM file as the prior. "
@@ -35,11 +36,16 @@ class Sampling(Checked):
     )
     working_size: int = setting(  # the side of a square of the area to work at
         0,
-        "Higher gives finer strokes, and takes longer. 0 paints at the picture's full size, or "
-        "at 256 px with an ADM prior.",
+        "Higher gives finer strokes, and takes longer. 0 paints at about 512 px, or at 256 px "
+        "with an ADM prior.",
         *(0, MAX_WORKING_SIZE),
         step=64,
         advanced=True,
+    )
+    lay_in: str = setting(
+        "auto",
+        "How the photo is simplified first, such as into flat shapes. Auto suits the prompt.",
+        choices=("auto", *LAY_INS),
     )
 
     def __post_init__(self) -> None:
@@ -52,16 +58,10 @@ class Sampling(Checked):
             raise InputError(NEEDS_ADM)
         return prior.default_mode if self.mode == "auto" else self.mode
 
-    def sizes(
-        self, size: Size, prior: Prior, stroke_size: float, tile: int = TILES[0]
-    ) -> list[Size]:
-        """List the size of the sampler's run, then those at which finer strokes are added.
-
-        The run takes the picture's own size, within the range that the prior suits.
-        """
-        scales, (least, most) = TUNINGS[self.mode_for(prior)].scales, prior.working_sizes
-        zoom = stroke_size if scales else 1
-        side = self.working_size or min(max(mean_side(size), least / zoom), most / max(1, zoom))
+    def size_for(self, size: Size, prior: Prior, stroke_size: float, tile: int = TILES[0]) -> Size:
+        """Choose the size that the sampler runs at, for a picture of `size`."""
+        side: float = self.working_size or prior.working_side
+        if not self.working_size and self.mode_for(prior) == "anchored":
+            side = max(side / stroke_size, mean_side(first_scale(size, stroke_size)))
         side = min(side, tile) if tile < TILES[0] else side  # memory is short
-        first = with_mean_side(size, side, prior.side_multiple)
-        return rising(first, size) if scales and not self.working_size else [first]
+        return with_mean_side(size, side, prior.side_multiple)

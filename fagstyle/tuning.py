@@ -25,16 +25,14 @@ class Tuning:
     warp: Warp
     wide_views: Mapping[Windows, float]  # larger views give the style its larger shapes
 
-    scales: bool  # whether to paint coarse to fine, from a size that follows the stroke size
-
     # What a prompt gets unless it asks otherwise.
     windows: Windows
     correlation_detail: str
-    steps: int = 25
+    steps: int
 
 
 def faster(tuning: Tuning) -> Tuning:
-    return replace(tuning, windows=Windows(across=5, per_step=3), steps=13)
+    return replace(tuning, windows=Windows(across=5, per_step=3), steps=(tuning.steps + 1) // 2)
 
 
 PAPER = Tuning(  # Table IV
@@ -51,9 +49,9 @@ PAPER = Tuning(  # Table IV
     range=50,
     warp=Warp(degrees=15, shift=0.1, perspective=0.7),
     wide_views={},
-    scales=False,
     windows=Windows(per_step=49),
     correlation_detail="fine",
+    steps=25,
 )
 TUNED = Tuning(
     match=2.2,
@@ -69,9 +67,9 @@ TUNED = Tuning(
     range=5,
     warp=Warp(degrees=20, shift=0.12, perspective=0.25),
     wide_views={Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8},
-    scales=True,
     windows=Windows(),
     correlation_detail="medium",
+    steps=16,
 )
 FAST = faster(TUNED)
 MODES = {"anchored": TUNED, "paper": PAPER}

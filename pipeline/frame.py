@@ -83,6 +83,7 @@ class Stage(NamedTuple):
     layers: Sequence[Layer]
     cost: int = 1  # in passes of SCIN
     scale: Scale = "whole"
+    side: int = 0  # of the first scale, if it does not follow from the stroke size
     # If it comes last: the only colours [N, 3] that a frame may have, whatever is blended later.
     palette: Callable[[int], Tensor] | None = None
 
@@ -176,14 +177,13 @@ class FrameInputs:
             return canvas.cpu()
         photo = canvas if self.original is None else self.original.to(canvas, copy=True)
         (likeness, features), progress = self._guides(photo), self._masked(progress, canvas)
-        small = resize(photo, first_scale(size_of(photo), self.controls.stroke_size))
-        costs = self._costs(small)
+        costs = self._costs()
         for number, (stage, parts) in enumerate(zip(self.stages, self.parts, strict=True)):
             if not costs[number]:
                 continue
-            original = photo
-            if stage.scale == "first" and small is not photo:
-                canvas, original = (resize(x, size_of(small)).clamp(0, 1) for x in (canvas, small))
+            original, small = photo, self._first_scale(stage)
+            if stage.scale == "first" and small != size_of(photo):
+                canvas, original = (resize(x, small).clamp(0, 1) for x in (canvas, photo))
             frame = Frame(
                 canvas, original, None, likeness, features, previous, self.index, self.controls
             )
@@ -191,10 +191,16 @@ class FrameInputs:
             canvas = _paint_layers(stage.layers, parts, shown, frame, tile, show)
         return canvas.cpu()
 
-    def _costs(self, small: Tensor) -> list[int]:
+    def _first_scale(self, stage: Stage) -> Size:
+        return first_scale(size_of(self.picture), self.controls.stroke_size, stage.side)
+
+    def _costs(self) -> list[int]:
         """Divide the progress between the stages. One that has nothing to enlarge gets none."""
-        more = math.ceil((self.mask.numel() / math.prod(size_of(small)) - 1) / 2)
-        costs = [stage.cost * (more if stage.scale == "finer" else 1) for stage in self.stages]
+
+        def more(stage: Stage) -> int:
+            return math.ceil((self.mask.numel() / math.prod(self._first_scale(stage)) - 1) / 2)
+
+        costs = [x.cost * (more(x) if x.scale == "finer" else 1) for x in self.stages]
         return [cost // math.gcd(*costs) for cost in costs]
 
     def _guides(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:

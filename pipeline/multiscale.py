@@ -33,9 +33,9 @@ def scales(size: Size, stroke_size: float) -> list[Size]:
     return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
 
 
-def first_scale(size: Size, stroke_size: float) -> Size:
+def first_scale(size: Size, stroke_size: float, side: int = 0) -> Size:
     """Return the size to paint a picture at, if it is to be enlarged afterwards."""
-    least = STROKE_SIDE / stroke_size
+    least = side or STROKE_SIDE / stroke_size
     if mean_side(size) <= MAX_STRETCH * least:
         return size
     return scale_size(size, least / mean_side(size))

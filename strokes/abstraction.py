@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.colour.spaces import ramp
+from ..imaging.colour.spaces import fit_gamut, join, ramp, split
 from ..imaging.filters import blur, guided_blur
 from ..imaging.sizes import size_of
 from .orientation import coherence, pixel_centres, sample, structure_tensor, tangents
@@ -14,6 +14,7 @@ STEP = 1.0  # px between the samples of a filter
 ACROSS, ALONG = 0.05, 0.6  # colours that differ by more are not averaged across an edge, and along
 SHOCK, SHOCK_SIGMA = 2.0, 1.2  # the gain of the unsharp mask that steepens edges, and its width
 EDGE = 0.015, 0.05  # how much lighter than its surroundings a place is, beside a dark shape
+TONES, SATURATION = 5, 1.15  # of a posterised picture
 OUTLINE = 0.012, 0.04  # how much darker than its surroundings a line is, where it begins and peaks
 
 
@@ -33,10 +34,40 @@ def abstract(picture: Tensor, reach: Tensor | float = 1, rounds: int = ROUNDS) -
     return (picture + ends.sum(1)) / 3  # which antialiases the edges
 
 
+def follow_flow(picture: Tensor, tensor: Tensor, reach: int) -> Tensor:
+    """Average `picture` over `reach` pixels each way, along the curves of a structure `tensor`."""
+    size, places = size_of(picture), pixel_centres(picture)
+    heading = tangents(tensor, places, size)
+    heading, total = torch.stack([heading, -heading]), picture[0].clone()
+    for _ in range(reach):
+        places = places + heading
+        total += sample(picture, places, size).sum(1)
+        ahead = tangents(tensor, places, size)
+        heading = ahead * (ahead * heading.conj()).real.sign()
+    return total[None] / (2 * reach + 1)
+
+
 def outlines(picture: Tensor) -> Tensor:
     """Find the dark side of each edge by a difference of Gaussians, as a mask [1, 1, H, W]."""
     lightness = picture.mean(1, keepdim=True)
     return ramp(blur(lightness, 1.6) - blur(lightness, 0.8), *OUTLINE)
+
+
+def line_strength(picture: Tensor, width: float) -> Tensor:
+    """Measure how much darker each place is than its surroundings, along its edge (Kang 2007)."""
+    lightness = picture.mean(1, keepdim=True)
+    darker = blur(lightness, 1.6 * width) - blur(lightness, width)
+    darker = darker / (blur(lightness, 4) + 0.25).sqrt()
+    return follow_flow(darker, blur(structure_tensor(picture), 2.5), 3)
+
+
+def posterise(picture: Tensor, amount: Tensor | float, steepness: float) -> Tensor:
+    """Move lightness by `amount` to a few tones, with soft steps (Winnemöller et al. 2006)."""
+    lightness, chroma = split(picture)
+    middle = (lightness * TONES).floor() + 0.5
+    tones = (middle + 0.5 * (steepness * (lightness * TONES - middle)).tanh()) / TONES
+    tones = lightness.lerp(tones, amount)
+    return fit_gamut(join(tones, SATURATION * chroma * (tones + 0.1) / (lightness + 0.1)))
 
 
 def remove_halos(draft: Tensor, photo: Tensor) -> Tensor:

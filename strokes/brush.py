@@ -1,6 +1,7 @@
 """A brush is measured from paintings: its size and length, and the marks that it leaves."""
 
 import math
+from functools import cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -106,6 +107,26 @@ def measure_brush(
     traits = tangents(tensor, sites, size), sample(broad, sites, size).T, parallel[kept]
     numbers = map(float, (radius, length, amount, lines, tiled))
     return Brush._make([*numbers, marks, size, flow, sites, *traits])
+
+
+@cache
+def plain_brush(radius: float, length: float, bristles: float, scatter: float) -> Brush:
+    """Make a brush by rule. `bristles` is the contrast of its streaks, `scatter` of its colours."""
+    random, side, count = stream(0, "lay-in brush"), 256, 512
+
+    def noise(channels: int, *cells: int) -> Tensor:
+        return resize(torch.randn(1, channels, *cells, generator=random), (side, side))
+
+    streaks, tints = noise(1, side // 2, side // 20), noise(3, 12, 12)
+    tints = F.normalize(tints.lerp(tints.mean(1, keepdim=True), 0.2), dim=1)  # none stands out
+    sites = torch.complex(*(side * torch.rand(2, count, generator=random)))
+    sheet = bristles * streaks + scatter * tints, (side, side), flow_of(noise(1, 4, 4), 8)
+    traits = (
+        torch.ones_like(sites),
+        torch.full((count, 3), 0.5),
+        torch.rand(count, generator=random),
+    )
+    return Brush(radius, length, 1, 0, 0, *sheet, sites, *traits)
 
 
 def opaque_sites(painting: Tensor, size: Size) -> Tensor:

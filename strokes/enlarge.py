@@ -14,7 +14,7 @@ from torch import Tensor
 from ..imaging.colour.spaces import ramp
 from ..imaging.controls import Controls
 from ..imaging.filters import blur
-from ..imaging.references import Style, cache_key, limit_chroma, mean_scale
+from ..imaging.references import Reference, Style, cache_key, limit_chroma, mean_scale
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, stitch
 from ..pipeline.core import Pipeline
@@ -39,10 +39,7 @@ Strength = Callable[[Frame, Style], float]
 
 
 def enlarged(paint: Pipeline, style: Style, strength: Strength, seed: int = 0) -> Pipeline:
-    """Run `paint` at the first scale, and enlarge its result with the strokes of `style`.
-
-    As far as `strength` is under 1, the photo's own detail shows instead.
-    """
+    """Run `paint` at the first scale, and enlarge its result with the strokes of `style`."""
     method = partial(EnlargeMethod, strength=strength, seed=seed)
     finer = Pipeline.of_references(style, method, paint.controls, None, cost=bool(paint.stages))
     return paint.at_scale("first").then(finer.at_scale("finer"))
@@ -50,14 +47,15 @@ def enlarged(paint: Pipeline, style: Style, strength: Strength, seed: int = 0) -
 
 @dataclass(eq=False)
 class EnlargeMethod:
-    style: Style
-    strength: Strength
+    style: Style  # without one, the strokes are cut from the picture itself
+    strength: Strength  # as far as it is under 1, the photo's own detail shows instead
     seed: int
+    brushed: Callable[[], bool] = lambda: True  # else edges are only sharpened
     pointwise = False
     models = ()
 
     def __post_init__(self) -> None:
-        self.brush = lru_cache(2)(self._fine_brush)
+        self.brush = lru_cache(2)(partial(_fine_brush, self.style))
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
@@ -67,8 +65,13 @@ class EnlargeMethod:
         sizes = rising(size_of(picture), whole)[1:]
         tiles = [boxes(size, tile, min(OVERLAP, tile // 4), GRID) for size in sizes]
         tick = ticker(progress, sum(map(len, tiles)))
-        side = mean_side(whole) * frame.controls.stroke_size * mean_scale(self.style)
-        brush = self.brush(*cache_key(self.style, frame.index, side)).near(picture)
+        style = self.style or [Reference(picture.cpu())]
+        side = mean_side(whole) * frame.controls.stroke_size * mean_scale(style)
+        measure, key = (
+            self.brush if self.style else partial(_fine_brush, style),
+            cache_key(style, frame.index, side),
+        )
+        brush = measure(*key).near(picture) if self.brushed() else None
         small = sharper = resize(photo, size_of(picture))
         enlarger = Enlarger(frame, small, brush, self.seed)
         picture = enlarger.start
@@ -76,7 +79,7 @@ class EnlargeMethod:
         def paint(box: Box) -> Tensor:
             painted = enlarger.paint(picture, before, sharper, box)
             tick(frame.picture)
-            return limit_chroma(painted, self.style, frame.index)
+            return limit_chroma(painted, style, frame.index)
 
         for size, parts in zip(sizes, tiles, strict=True):
             before, sharper = sharper, resize(photo, size)
@@ -85,18 +88,18 @@ class EnlargeMethod:
             picture.lerp_(resize(frame.picture - small, whole).add_(photo), 1 - strength)
         return carry_strokes(picture, frame.previous, strength, 1)
 
-    def _fine_brush(self, index: int, side: float) -> Brush:
-        """Cut marks from the painting at its own resolution, if that is no more than `side`."""
-        own = min(mean_side(size_of(each.pictures)) for each in self.style)
-        fine = mixed_brush(self.style, index, side=max(STROKE_SIDE, min(side, own)))
-        amount = mixed_brush(self.style, index).amount
-        return fine._replace(radius=RADIUS * fine.radius, amount=amount)
+
+def _fine_brush(style: Style, index: int, side: float) -> Brush:
+    """Cut marks from the painting at its own resolution, if that is no more than `side`."""
+    own = min(mean_side(size_of(each.pictures)) for each in style)
+    fine = mixed_brush(style, index, side=max(STROKE_SIDE, min(side, own)))
+    return fine._replace(radius=RADIUS * fine.radius, amount=mixed_brush(style, index).amount)
 
 
 class Enlarger:
     """Paints the tiles of one frame, by maps from its `photo` at the first scale."""
 
-    def __init__(self, frame: Frame, photo: Tensor, brush: Brush, seed: int) -> None:
+    def __init__(self, frame: Frame, photo: Tensor, brush: Brush | None, seed: int) -> None:
         care, texture, lettering, *_ = stroke_maps(frame, photo)
         kept = ramp(preserve_weight(frame.likeness, photo), 0, KEPT)
         detail = _followed(frame.picture, photo).maximum(kept)
@@ -115,6 +118,8 @@ class Enlarger:
         soft, known = (sample(x, places, size, "bicubic")[None] for x in (picture, before))
         lacking = (sharper[box] - known).mean(1, keepdim=True)
         reference = abstract((soft + detail * lacking).clamp(0, 1), rounds=1)
+        if self.brush is None:
+            return reference
         brush, seed = self.brush._replace(flow=flow), derive_seed(self.seed, size)
         painter = Painter(brush, 1, reference, care, texture, seed, origin, outlined=detail)
         return painter.paint(reference, self.contrast).clamp_(0, 1)

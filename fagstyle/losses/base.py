@@ -50,7 +50,6 @@ class Run:
     seed: int = 0
     index: int = 0  # of the frame
     stroke_size: float = 1.0
-    detail: bool = False  # whether this is one tile of a finer scale
     dino: Dino | None = None
 
 
@@ -93,6 +92,11 @@ class Loss(Checked, ABC):
     def style_weight(self) -> float:
         """The weight of a style loss."""
         return 0
+
+    @property
+    def lay_in(self) -> str:
+        """The one of `LAY_INS` that this loss wants to start from."""
+        return "none"
 
     def grade(self, source: Tensor, index: int) -> Grade | None:
         """Return the colour grade that this loss wants `source`, in 0..1, to start with."""

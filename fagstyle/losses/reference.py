@@ -53,8 +53,8 @@ class ReferenceLoss(Loss):
     def start(self, run: Run, random: torch.Generator) -> Evaluate:
         if not self.weight:
             return lambda result, source: {}
-        side = mean_side(run.size) * (1 if run.detail else run.stroke_size)
-        target = style_texture(self.vgg, self.style, run.index, side, run.detail, LEVELS)
+        side = mean_side(run.size) * run.stroke_size
+        target = style_texture(self.vgg, self.style, run.index, side, LEVELS)
 
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
             texture = texture_of(self.vgg, resize(result.picture, run.size) / 2 + 0.5, None, LEVELS)

@@ -14,6 +14,7 @@ from ...runtime.devices import to_device
 from ...runtime.seeds import branch
 from ...runtime.settings import setting
 from ..geometry import dirichlet, distance, project, surface
+from ..media import lay_in_for
 from ..prompt_grade import grade_for
 from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
 from ..windows import Surface, Windows
@@ -75,8 +76,12 @@ class StyleLoss(Loss):
 
     @cached_property
     def reading(self) -> Reading:
-        """The prompts' embeddings are cached, since every frame and tile needs them."""
+        """The prompts' embeddings are cached, since every frame needs them."""
         return read_prompts(self.clip, self.prompt, self.source_prompt, self.negative)
+
+    @cached_property
+    def lay_in(self) -> str:
+        return lay_in_for(self.clip, self.prompt)
 
     def grade(self, source: Tensor, index: int) -> Grade | None:
         if not self.palette:

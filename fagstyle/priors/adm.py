@@ -104,7 +104,7 @@ class Stage(nn.ModuleList):
 
 
 class ADMPrior(Prior):
-    working_sizes = (256, 256)
+    working_side = 256
     default_mode = "paper"
 
     def __init__(self, config: ADMConfig) -> None:

@@ -15,7 +15,7 @@ class Prior(nn.Module, ABC):
     """An unconditional denoiser of RGB pictures in -1..1, on the schedule in `schedule.py`."""
 
     side_multiple: int  # both sides of an input must divide by this
-    working_sizes: tuple[int, int]  # the least and most mean side that it works well at
+    working_side: int  # the mean side that it works best at
     bytes_per_pixel: int  # what a guided step keeps for its backward pass
     default_mode: str  # the sampler that mode `auto` picks
 

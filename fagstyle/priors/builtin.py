@@ -44,7 +44,7 @@ class Block(nn.Module):
 
 
 class BuiltinPrior(Prior):
-    working_sizes = (512, 1024)
+    working_side = 512
     bytes_per_pixel = 1500
     default_mode = "anchored"
 

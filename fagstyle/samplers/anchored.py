@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging.colour.spaces import join, split
 from ...imaging.filters import blur, guided_blur
-from ...imaging.sizes import pad_replicate, resize, size_of
+from ...imaging.sizes import pad_replicate, size_of
 from ...runtime.devices import to_device
 from ..objective import Objective, unit
 from ..priors.base import Prior
@@ -17,12 +18,12 @@ from ..schedule import alpha_bar, sigma, spaced
 from ..tuning import TUNED
 
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
-STEP = 0.055
+STEP = 0.06
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
-SHAPELESS, SHAPE_BLUR = 0.6, 5  # a plain area is spared this share of the step, blurred so wide
+MARK_BLUR = 1.5  # what a blur so wide removes is a mark, and what it leaves is a shape
 CHROMA_GAIN = 0.8
-FINE_BELOW = 0.6  # the noise level from which a large picture is worked at its full size
+Denoise = Callable[[Tensor], Tensor]  # from a difference to the clean estimate
 StepRule = Callable[[Tensor, Tensor, float], Tensor]
 """Computes a step from the gradient, the estimate and the noise level."""
 
@@ -32,12 +33,22 @@ def timesteps(steps: int, share: float = 1) -> list[int]:
     return spaced(steps, LAST_TIMESTEP, FIRST_TIMESTEP)[: max(2, math.ceil(share * steps))][::-1]
 
 
-def denoise(prior: Prior, noisy: Tensor, timestep: int, shift: list[int]) -> Tensor:
-    """Denoise x0 + sigma * noise, moved by `shift` so that the prior's own grid leaves no mark."""
-    (top, left), (height, width), room = shift, size_of(noisy), prior.side_multiple
-    padded = pad_replicate(noisy, (left, room - left, top, room - top))
-    clean = prior.estimate(padded * alpha_bar(timestep) ** 0.5, timestep).clean
-    return clean[..., top : top + height, left : left + width]
+def denoiser(prior: Prior, source: Tensor, timestep: int, random: torch.Generator) -> Denoise:
+    """Draw a noisy `source`, on a wider canvas so that the prior's grid falls anew each time.
+
+    The margin does not repeat the noise or the difference, whose gradient would pile up there.
+    """
+    (height, width), room = size_of(source), prior.side_multiple
+    noise = sigma(timestep) * torch.randn(source.shape, generator=random)
+    top, left = torch.randint(room, (2,), generator=random).tolist()
+    margins = left, room - left, top, room - top
+    canvas = pad_replicate(source, margins) + to_device(F.pad(noise, margins, "circular"), source)
+
+    def denoise(difference: Tensor) -> Tensor:
+        noisy = (canvas + F.pad(difference, margins)) * alpha_bar(timestep) ** 0.5
+        return prior.estimate(noisy, timestep).clean[..., top : top + height, left : left + width]
+
+    return denoise
 
 
 def smooth(gradient: Tensor, picture: Tensor, colourfulness: float) -> Tensor:
@@ -53,20 +64,18 @@ class MomentumStep:
     """A `StepRule` that smooths the gradient, adds momentum and scales by a `strength` map."""
 
     def __init__(
-        self, strength: Tensor, steps: int, colourfulness: float, plain: Tensor | None = None
+        self, strength: Tensor, steps: int, colourfulness: float, shapes: Tensor, marks: float
     ) -> None:
-        """Where `plain` is 1, it lays strokes and draws no shapes."""
-        self.plain = torch.zeros_like(strength) if plain is None else plain
+        """Where the map `shapes` is 0, it lays only a share of the finest `marks`."""
         self.size = strength * STEP * (TUNED.steps / steps) ** 0.5
         self.colourfulness, self.momentum = colourfulness, torch.zeros_like(strength)
+        self.shapes, self.marks = shapes, marks
 
     def __call__(self, gradient: Tensor, picture: Tensor, level: float) -> Tensor:
-        size, momentum, plain = (
-            resize(x, size_of(picture)) for x in (self.size, self.momentum, self.plain)
-        )
-        self.momentum = MOMENTUM * momentum + smooth(gradient, picture, self.colourfulness)
+        self.momentum = MOMENTUM * self.momentum + smooth(gradient, picture, self.colourfulness)
         direction = unit(self.momentum)
-        return size * level**0.5 * (direction - SHAPELESS * plain * blur(direction, SHAPE_BLUR))
+        marks = self.marks * (direction - blur(direction, MARK_BLUR))
+        return self.size * level**0.5 * marks.lerp(direction, self.shapes)
 
 
 def sample(
@@ -79,21 +88,16 @@ def sample(
     head_start: Tensor | None = None,
 ) -> Iterator[Tensor]:
     """Yield a picture like `source` for each timestep. `head_start` is a change to begin with."""
-    coarse = resize(source, objective.size)
-    reference = objective.view(coarse)
-    difference = torch.zeros_like(coarse) if head_start is None else head_start
+    reference = objective.view(source)
+    difference = torch.zeros_like(source) if head_start is None else head_start
     for timestep, following in zip(falling, [*falling[1:], None], strict=True):
-        level = sigma(timestep)
-        anchor = source if level < FINE_BELOW else coarse
-        difference = resize(difference, size_of(anchor))
-        noisy = anchor + level * to_device(torch.randn(anchor.shape, generator=random), anchor)
-        shift = torch.randint(prior.side_multiple, (2,), generator=random).tolist()
-        unguided = denoise(prior, noisy, timestep, shift)
+        denoise, level = denoiser(prior, source, timestep, random), sigma(timestep)
+        unguided = denoise(torch.zeros_like(source))
         with torch.set_grad_enabled(following is not None):
-            change = denoise(prior, noisy + difference.requires_grad_(), timestep, shift) - unguided
+            change = denoise(difference.requires_grad_()) - unguided
         if following is not None:
-            pull = objective.gradient(anchor + change, reference)
+            pull = objective.gradient(source + change, reference)
             (gradient,) = torch.autograd.grad(change, difference, pull)
             mean = torch.lerp(change, difference, (sigma(following) / level) ** 2)
-            difference = mean - step(gradient, anchor + change, level)
-        yield source + resize(change.detach(), size_of(source))
+            difference = mean - step(gradient, source + change, level)
+        yield source + change.detach()

@@ -5,7 +5,18 @@ from dataclasses import replace
 import pytest
 import torch
 from support.losses import REDDER, restyle
-from support.pictures import difference, flat, flicker, left_half, painting, pan, photo
+from support.pictures import (
+    band,
+    correlation,
+    difference,
+    flat,
+    flicker,
+    left_half,
+    noise,
+    painting,
+    pan,
+    photo,
+)
 from support.styles import style_left
 
 from geodesic_style.fagstyle.guidance import Guidance, Prompt, text_guidance
@@ -107,23 +118,19 @@ def test_a_reference_brings_its_colours_and_its_texture(run, vgg):
 
 def test_stroke_size_scales_the_windows_and_the_size_drawn_at(prior):
     assert [Windows().enlarged(k).side((512, 512)) for k in (0.5, 1, 2, 4)] == [64, 128, 256, 512]
-    sizes = [Sampling().sizes((2048, 2048), prior, k) for k in (0.5, 1, 4)]
-    assert [[side for side, _ in each] for each in sizes] == [[1024, 2048]] * 2 + [
-        [256, 512, 1024, 2048]
-    ]
-    assert Sampling().sizes((2048, 2048), prior, 1, tile=256)[0] == (256, 256)
+    sizes = [Sampling().size_for((2048, 2048), prior, k) for k in (0.5, 1, 4)]
+    assert [side for side, _ in sizes] == [1024, 512, 128]
+    assert Sampling().size_for((2048, 2048), prior, 1, tile=256) == (256, 256)
 
 
-def test_a_large_picture_gets_strokes_at_its_own_size_in_every_tile(run, vgg, prior, monkeypatch):
-    monkeypatch.setattr(prior, "working_sizes", (64, 64))
-    monkeypatch.setattr("geodesic_style.fagstyle.method.DETAIL_TILE", 96)
-    picture, guidance = (
-        flat([0.5] * 3, 128, 256),
-        Guidance().plus_style([Reference(painting())], vgg),
-    )
-    drawn, enlarged = (run(guidance, picture, steps=6, side=side) for side in (0, 64))
-    ours, theirs = ((x - blur(x, 1)).abs().mean((0, 1, 2)) for x in (drawn, enlarged))
-    assert ours.view(-1, 16).mean(1).min() > 1.5 * theirs.mean()
+def test_a_large_picture_gets_strokes_at_its_own_size_and_none_of_the_photos_grain(run, vgg):
+    grain = 0.1 * (noise(1, 1, 256, 512) - 0.5)
+    picture = flat([0.5] * 3, 256, 512) + grain
+    result = run(Guidance().plus_style([Reference(painting())], vgg), picture, steps=6, side=128)
+    soft = resize(resize(result, (90, 180)), (256, 512))
+    ours, theirs = ((x - blur(x, 1)).abs().mean((0, 1, 2)) for x in (result, soft))
+    assert (ours.view(-1, 32).mean(1) > 1.5 * theirs.view(-1, 32).mean(1)).all()
+    assert abs(correlation(band(result, 0, 1), band(grain, 0, 1))) < 0.2
 
 
 def test_a_sequence_flickers_less(run, words):

@@ -110,12 +110,11 @@ def test_grey_half_precision_and_alpha(prior):
 
 
 @pytest.mark.models
-def test_a_large_picture_goes_from_coarse_to_fine(prior, monkeypatch):
-    monkeypatch.setattr(prior, "working_sizes", (64, 128))
+def test_a_large_picture_is_sampled_at_its_first_scale_alone(prior):
     sides = []
     with prior.register_forward_pre_hook(lambda _, inputs: sides.append(inputs[0].shape[-1])):
-        result = run(picture := photo(200, 200), REDDER, prior, working_size=0, steps=6)
-    assert sorted(set(sides), key=sides.index) == [64 + 8, 128 + 8, 200 + 8]
+        result = run(picture := photo(200, 200), REDDER, prior, steps=6)
+    assert set(sides) == {64 + 8}
     assert (result - picture)[:, 0].mean() > 0.02
 
 

@@ -19,6 +19,8 @@ from geodesic_style.scin_transfer.weights import SCIN, as_checkpoint, load_scin
 
 STORED = RELEASES / "0.2.0"
 COMMANDS = json.loads((STORED / "batches/commands.json").read_text())
+# From words, a seed lays the marks that it did, but fewer on faces, lettering and plain areas.
+SAME_SEED = 0.45  # of how far the picture is from the photo; another seed gives 0.55 or more
 pytestmark = pytest.mark.models
 
 
@@ -38,6 +40,8 @@ def test_a_look_paints_what_it_did(path):
     if path.stem == "refine":  # it lays other marks than 0.2.0's, in the same colours and tones
         result, then, photo = (blur(x, 6) for x in (result, then, photo))
         assert difference(result, then) < 0.2 * difference(photo, then)
+    elif path.stem in ("text", "guided"):
+        assert difference(result, then) < SAME_SEED * difference(photo, then)
     else:
         assert difference(result, then) < 0.5 / 255
 
@@ -50,8 +54,10 @@ def test_a_half_done_folder_is_finished_as_it_would_have_been(name, capsys):
     assert main(command) == 0
     assert [Path(x).stem for x in capsys.readouterr().out.split()] == ["cat", "coffee"]
     for whole in Path("whole", name).iterdir():
-        resumed = Path("half", name, whole.name)
-        assert difference(gs.read_picture(resumed), gs.read_picture(whole)) < 0.5 / 255
+        resumed, photo = (gs.read_picture(Path(x, whole.name)) for x in (f"half/{name}", "photos"))
+        then = gs.read_picture(whole)
+        bound = SAME_SEED * difference(photo, then) if name == "text" else 0.5 / 255
+        assert difference(resumed, then) < bound
 
 
 def test_a_half_done_clip_keeps_its_frames_and_is_finished():
