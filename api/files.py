@@ -69,6 +69,7 @@ def paint_files(
     if existing == "resume":
         build, settings = as_begun(build, settings, request.out, jobs[0].target)
         first = first_pipeline(jobs, build)
+        settings |= models_of(first.models)
     delivery = Delivery(request, inputs, notify, processes.rank)
     return Batch(request, jobs, build, first, settings, processes, delivery).run(progress)
 

@@ -9,6 +9,7 @@ SAMPLES = 4096  # of each tensor's values; training moves nearly all of them
 SHIPPED = {
     "300ef8ba8ef5cf4c": "starter",
     "1a482b2d41ddba68": "starter",
+    "9868af206472cd1a": "studio",
     "dfdbe4e6fff7dd8a": "built-in",
 }
 

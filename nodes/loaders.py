@@ -80,6 +80,6 @@ LOADERS = [
         "SCIN",
         "Load SCIN Model",
         "The network of the SCIN Transformer Stylizer.",
-        "The starter ships with the pack. Your own come from models/geodesic_style.",
+        "Studio paints best, and starter faster. Your own come from models/geodesic_style.",
     ),
 ]

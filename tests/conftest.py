@@ -7,7 +7,7 @@ from geodesic_style.backbones.clip import load_clip
 from geodesic_style.backbones.store import DINO, ModelStore
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.fagstyle.priors import load_prior
-from geodesic_style.scin_transfer.weights import load_scin
+from geodesic_style.scin_transfer.weights import STARTER, load_scin
 
 
 def pytest_configure():
@@ -49,4 +49,9 @@ def prior():
 
 @pytest.fixture(scope="session")
 def scin():
+    return load_scin(STARTER)
+
+
+@pytest.fixture(scope="session")
+def studio():
     return load_scin()

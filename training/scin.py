@@ -19,9 +19,10 @@ from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from ..runtime.seeds import borrowed_global_stream
 from ..scin_transfer import losses
+from ..scin_transfer.network.base import SIDE_MULTIPLE
 from ..scin_transfer.network.code import StyleCode
 from ..scin_transfer.network.normalisation import Statistics
-from ..scin_transfer.network.scin import SIDE_MULTIPLE, Scin
+from ..scin_transfer.network.scin import Scin
 from ..scin_transfer.weights import as_checkpoint
 from . import critics
 from .contrastive import ContrastiveHeads

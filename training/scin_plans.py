@@ -15,9 +15,10 @@ from ..backbones.vgg import DEFAULT as DEFAULT_VGG
 from ..backbones.vgg import load_vgg
 from ..runtime.errors import InputError, require_range
 from ..runtime.seeds import borrowed_global_stream
+from ..scin_transfer.network.base import SIDE_MULTIPLE
 from ..scin_transfer.network.config import PRESETS
-from ..scin_transfer.network.scin import SIDE_MULTIPLE, Scin
-from ..scin_transfer.weights import KIND, STARTER, load_scin, new_scin
+from ..scin_transfer.network.scin import Scin
+from ..scin_transfer.weights import KIND, SHIPPED, STARTER, load_scin, new_scin
 from .folders import find_pictures, settings_of
 from .pairs import Pairs
 from .recipe import Recipe
@@ -114,16 +115,22 @@ def _starting_point(start: str | Path, out: Path | None) -> tuple[Scin, Any, str
 
     A run that began from an earlier release's starter goes on with the architecture that it stored.
     """
-    path = STARTER if start == "starter" else Path(start)
-    network, checkpoint = load_scin(path), read_checkpoint(path, KIND)
+    path = SHIPPED.get(str(start), Path(start))
+    network, checkpoint = _load_trainable(path), read_checkpoint(path, KIND)
     earlier, digest = checkpoint and checkpoint.training, fingerprint(network)
     if path == STARTER and out and (out / STATE).exists() and (out / WEIGHTS).exists():
-        stored, run = load_scin(out / WEIGHTS), read_checkpoint(out / WEIGHTS, KIND)
+        stored, run = _load_trainable(out / WEIGHTS), read_checkpoint(out / WEIGHTS, KIND)
         begun = run.training if run else {}
         first = begun.get("model_digests", [digest])[-1]  # 0.1.0 kept none
         if begun.get("from") is not None and identity(first) == "starter":
             return stored, begun["from"], first
     return network, earlier, digest
+
+
+def _load_trainable(path: Path) -> Scin:
+    if not isinstance(network := load_scin(path), Scin):
+        raise InputError("the studio network cannot be fine-tuned here: start from the starter")
+    return network
 
 
 def _freeze_all_but(network: Scin, names: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ class Memory:
     """The attention keys and values of one reference, and its weight in a mix."""
 
     weight: float
-    keys: Sequence[Tensor]  # [B, N, D], for the content's relu4_1 and relu5_1, then for pixels
+    keys: Sequence[Tensor]  # for each attention layer, in the order of their use
     values: Sequence[Tensor]
 
 

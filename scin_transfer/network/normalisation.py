@@ -29,11 +29,18 @@ class Statistics:
         self, name: str, features: Tensor, floor: float, gain: Tensor, offset: Tensor | float = 0
     ) -> Tensor:
         """Apply `scin` with the moments cached as `name`. No deviation is under `floor`."""
+        return scin(tokens(features), *self._moments(name, features, floor), gain, offset)
 
+    def standardise(self, name: str, features: Tensor, floor: float) -> Tensor:
+        """Normalise the map `features` alone, in its own precision."""
+        mean, deviation = (x.mT[..., None] for x in self._moments(name, features, floor))
+        return (features - mean.to(features.dtype)).mul_((1 / deviation).to(features.dtype))
+
+    def _moments(self, name: str, features: Tensor, floor: float) -> tuple[Tensor, Tensor]:
         def moments(rows: Tensor) -> tuple[Tensor, Tensor]:
             return mean_and_deviation(rows[:, :: 3 if rows.shape[1] > MAX_POSITIONS else 1], floor)
 
-        return scin(tokens(features), *self.measure(name, features, moments), gain, offset)
+        return self.measure(name, features, moments)
 
 
 def scin(

@@ -1,4 +1,4 @@
-"""The SCIN network (Fig. 2). The frozen VGG is shared, so it is passed in."""
+"""The SCIN network (Fig. 2)."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,8 +12,8 @@ from ...backbones.vgg import CHANNELS, Vgg
 from ...imaging.sizes import scale_size, size_of
 from ...imaging.statistics import spread_sample, standardise, tokens
 from ...runtime.devices import mixed_precision
-from ...runtime.errors import InputError
 from .attention import CrossAttention
+from .base import MAX_PATCHES, StyleNetwork
 from .code import Memory, StyleCode
 from .config import ScinConfig
 from .decoder import BLOCKS, Level
@@ -21,13 +21,12 @@ from .normalisation import Statistics, as_map
 from .perception import PerceptionEncoder
 from .style_transformer import StyleTransformer
 
-MAX_PATCHES = 2048  # of a style, for attention and statistics
-SIDE_MULTIPLE = 64  # a whole relu5_1 position at 3/4 of the size, and a patch at the smallest scale
 Normalise = Callable[[Tensor], Tensor]  # a matrix -> the normalised features times that matrix
 
 
-class Scin(nn.Module):
+class Scin(StyleNetwork):
     preset: ClassVar = "paper"
+    config: ScinConfig
     attention_kind: ClassVar[type[CrossAttention]] = CrossAttention
     hints: ClassVar[Sequence[int]] = (0, 0, 0, 0)  # further inputs of the transformer's heads
     base_gain: ClassVar = 1.0
@@ -36,7 +35,9 @@ class Scin(nn.Module):
         super().__init__()
         self.config, self.backbone, widths = config, backbone, config.decoder
         self.perception = PerceptionEncoder(config.perception)
-        self.transformer = StyleTransformer(config, self.hints)
+        self.transformer = StyleTransformer(
+            config.transformer, config.transformer_layers, widths, self.hints
+        )
         self.attention, self.content = nn.ModuleDict(), nn.ModuleDict()
         for level in self.attention_levels:
             self.attention[str(level)] = self.attention_kind(config)
@@ -54,16 +55,7 @@ class Scin(nn.Module):
         """The VGG levels of the content that attend to the style."""
         return range(3, self.content_levels.stop)
 
-    def check_backbone(self, vgg: Vgg) -> None:
-        if vgg.name != self.backbone:
-            raise InputError(f"this SCIN model was trained with {self.backbone}, not {vgg.name}")
-
-    def read_content(self, vgg: Vgg, pictures: Tensor) -> tuple[Tensor, list[Tensor]]:
-        """Return the first two arguments of `forward`: the pictures and their VGG features."""
-        return pictures, vgg(pictures, 5, replicate_padding=True)
-
     def encode_style(self, vgg: Vgg, style: Tensor, visible: Tensor | None = None) -> StyleCode:
-        """Encode pictures [B, 3, H, W] whose sides divide by `SIDE_MULTIPLE`."""
         with mixed_precision(style.device):
             perceived = self.perception(to_encoder_range(style))
             affine = self._predict_affine(style, visible, [[]] * 4)
@@ -90,7 +82,6 @@ class Scin(nn.Module):
     def forward(
         self, content: Tensor, features: Sequence[Tensor], code: StyleCode, statistics: Statistics
     ) -> Tensor:
-        """Stylize what `read_content` returned. The result is not clamped."""
         return 0.5 + self._decode(content, features, code, statistics)[1]
 
     def match_tones(self, picture: Tensor, area: Tensor | None, wanted: Tensor) -> Tensor:

@@ -8,28 +8,29 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...imaging.statistics import spread_sample, tokens
-from .config import HEAD_WIDTH, ScinConfig
+from .config import HEAD_WIDTH
 
 PATCH = 8
 MAX_TOKENS = 1024
 
 
 class StyleTransformer(nn.Module):
-    def __init__(self, config: ScinConfig, hints: Sequence[int]) -> None:
-        """`hints` counts the further inputs of each level's head."""
+    def __init__(
+        self, width: int, layers: int, outputs: Sequence[int], hints: Sequence[int]
+    ) -> None:
+        """For each level, `outputs` counts its gains, and `hints` its head's further inputs."""
         super().__init__()
-        width = config.transformer
         self.embed = nn.Conv2d(3, width, PATCH, stride=PATCH)
         # No position is encoded: a style is a set of patches, of any number.
         # With torch.relu for F.relu, a layer skips its fused path, which ignores a CPU's autocast.
         shape = width, width // HEAD_WIDTH, 4 * width
         layer = partial(nn.TransformerEncoderLayer, *shape, 0, torch.relu, batch_first=True)
-        self.encoder = nn.Sequential(*(layer() for _ in range(config.transformer_layers)))
+        self.encoder = nn.Sequential(*(layer() for _ in range(layers)))
         self.heads = nn.ModuleList(
             nn.Sequential(
                 nn.Linear(width + extra, 2 * width), nn.ReLU(), nn.Linear(2 * width, 2 * channels)
             )
-            for channels, extra in zip(config.decoder, hints, strict=True)
+            for channels, extra in zip(outputs, hints, strict=True)
         )
 
     def forward(

@@ -1,1 +1,1 @@
-"""Our steps after SCIN's forward pass, which the paper does not have."""
+"""What the starter and the paper's network need around their forward pass."""

@@ -28,7 +28,7 @@ from ...runtime.settings import values_of
 from ...strokes.enlarge import enlarged
 from ...strokes.maps import stroke_maps
 from ..postprocess.luminance_target import posterisation, resample_tones
-from ..postprocess.semantic_colour import Matcher
+from ..semantic_colour import Matcher
 from ..settings import Refining
 from .objective import Objective
 from .optimise import EVERY, Projection, optimise_pyramid

@@ -15,11 +15,12 @@ from ...imaging.sizes import resize, scale_size, size_of
 from ...imaging.statistics import Moments, mean_and_deviation, spread_sample, tokens
 from ...runtime.devices import mixed_precision
 from ..network.attention import CosineAttention
+from ..network.base import MAX_PATCHES
 from ..network.code import Memory, StyleCode
 from ..network.config import ScinConfig
 from ..network.normalisation import Statistics, as_map, covariance_root
 from ..network.perception import PATCH
-from ..network.scin import MAX_PATCHES, Normalise, Scin, to_encoder_range
+from ..network.scin import Normalise, Scin, to_encoder_range
 from .pixel_attention import PixelAttention, high_pass
 
 

@@ -16,6 +16,7 @@ def test_the_fingerprint_that_saved_looks_hold_stays_the_same(vgg):
     assert fingerprint(vgg) == "6be3eb09cd294f7a"
 
 
-def test_the_weights_that_ship_are_known_by_name(scin, prior):
+def test_the_weights_that_ship_are_known_by_name(studio, scin, prior):
     """New ones must be added to `SHIPPED`, or what users stored would no longer open."""
-    assert [identity(fingerprint(model)) for model in (scin, prior)] == ["starter", "built-in"]
+    names = [identity(fingerprint(model)) for model in (studio, scin, prior)]
+    assert names == ["studio", "starter", "built-in"]

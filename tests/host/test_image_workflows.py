@@ -35,7 +35,7 @@ def test_image_quick_as_shipped_is_what_the_command_gives(host, vgg, tmp_path):
     files = [str(example_file(graph, number)) for number in ("1", "2")]
     assert main(["image", *files, "-o", str(tmp_path / "out.png")]) == 0
     assert difference(read_picture(tmp_path / "out.png"), result) < 0.01
-    assert {"StarterScin", "Vgg"} <= set(host.census()["loaded"])
+    assert {"StudioScin", "Vgg"} <= set(host.census()["loaded"])
 
 
 @pytest.mark.parametrize("effort", [0.06, pytest.param(1, marks=pytest.mark.full)])
@@ -184,9 +184,10 @@ def test_a_model_trained_into_the_models_folder_appears_in_the_loader(host):
     (name,) = (
         each for each in schema["input"]["required"]["name"][1]["options"] if "my art" in each
     )
-    starter = host.picture(host.run(graph := small_image_graph())["4"])
-    graph["model"] = node("GeoStyleLoadSCIN", name=name)
+    graph = small_image_graph() | {"model": node("GeoStyleLoadSCIN", name="starter")}
     inputs_of(graph, "GeoStyleSCINStylizer")["model"] = ["model", 0]
+    starter = host.picture(host.run(graph)["4"])
+    graph["model"] = node("GeoStyleLoadSCIN", name=name)
     assert 0 < difference(host.picture(host.run(graph)["4"]), starter) < 0.1
 
 

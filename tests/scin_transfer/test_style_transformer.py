@@ -9,7 +9,7 @@ from geodesic_style.scin_transfer.network.style_transformer import StyleTransfor
 @torch.no_grad()
 def test_it_runs_under_a_cpus_autocast_and_off_the_fused_path(monkeypatch):
     with borrowed_global_stream(0):
-        transformer = StyleTransformer(PRESETS["starter"], [0] * 4).eval()
+        transformer = StyleTransformer(64, 1, PRESETS["starter"].decoder, [0] * 4).eval()
     inputs = noise(1, 3, 64, 64), None, [[]] * 4
     exact = transformer(*inputs)
     monkeypatch.delattr(torch, "_transformer_encoder_layer_fwd")  # it crashes on torch 2.5

@@ -17,17 +17,22 @@ from geodesic_style.scin_transfer.stylize import stylizer
 CHURCH, ROAD = painting(), painting("road")
 
 
+@pytest.fixture(params=["studio", "scin"])
+def network(request):
+    return request.getfixturevalue(request.param)
+
+
 @pytest.fixture
-def run(scin, vgg):
+def run(network, vgg):
     def run(picture, *style, strength=1, stroke_size=4, **controls):
         style = [each if isinstance(each, Reference) else Reference(each) for each in style]
         controls = Controls(stroke_size=stroke_size, **controls)
-        return stylizer(style, scin, vgg, strength, controls)(picture)
+        return stylizer(style, network, vgg, strength, controls)(picture)
 
     return run
 
 
-def test_the_starter_goes_most_of_the_way_to_the_style_and_keeps_the_subject(run, vgg):
+def test_it_goes_most_of_the_way_to_the_style_and_keeps_the_subject(run, vgg):
     picture = photo(512, 512)
     result = run(picture, CHURCH, stroke_size=1)
     assert style_left(vgg, result, picture, CHURCH) < 0.45
@@ -86,7 +91,7 @@ def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypat
     assert 0 < error.abs().mean() < 0.3 * difference(whole, picture)
 
     # The control's tiles do not overlap, and each has statistics of its own.
-    monkeypatch.setattr("geodesic_style.scin_transfer.stylize.OVERLAP", 0)
+    monkeypatch.setattr("geodesic_style.scin_transfer.method.OVERLAP", 0)
     monkeypatch.setattr(Statistics, "measure", lambda _, name, x, statistic: statistic(tokens(x)))
     control = run(picture, CHURCH, stroke_size=stroke_size) - whole
     assert seam(error) < seam(control)

@@ -27,7 +27,7 @@ from geodesic_style.imaging.files import write_picture
 from geodesic_style.imaging.references import Reference
 from geodesic_style.scin_transfer.refine import refiner
 from geodesic_style.scin_transfer.stylize import stylizer
-from geodesic_style.scin_transfer.weights import load_scin
+from geodesic_style.scin_transfer.weights import STARTER, load_scin
 
 GOLDEN = ROOT / "tests/release/golden"
 PHOTO, STYLE, SMALL = photo(128, 128), [Reference(painting(), scale=0.5)], Controls(stroke_size=4)
@@ -51,7 +51,11 @@ def in_float32():
 
 
 def one_pass(clip, vgg):
-    return stylizer([Reference(painting())], load_scin(), vgg)(photo(160, 160))
+    return stylizer([Reference(painting())], load_scin(STARTER), vgg)(photo(160, 160))
+
+
+def studio(clip, vgg):
+    return stylizer(STYLE, load_scin(), vgg, 1, SMALL)(PHOTO)
 
 
 def strokes(clip, vgg):
@@ -68,16 +72,18 @@ def inks(clip, vgg):
 
 def regions_in_two_scales(clip, vgg):
     style = [*STYLE, Reference(painting("road"), scale=0.5, region=left_half(8, 8))]
-    return stylizer(style, load_scin(), vgg, 0.7, Controls(0.3, 4))(photo(200, 240, "coffee"))
+    return stylizer(style, load_scin(STARTER), vgg, 0.7, Controls(0.3, 4))(
+        photo(200, 240, "coffee")
+    )
 
 
 def sequence(clip, vgg):
-    paint = stylizer(STYLE, load_scin(), vgg, 1, Controls(stroke_size=4, frames="sequence"))
+    paint = stylizer(STYLE, load_scin(STARTER), vgg, 1, Controls(stroke_size=4, frames="sequence"))
     return paint(pan(photo(128, 134), 3))[2:]
 
 
 def refined(clip, vgg):
-    draft = stylizer(STYLE, load_scin(), vgg, 1, SMALL)(PHOTO)
+    draft = stylizer(STYLE, load_scin(STARTER), vgg, 1, SMALL)(PHOTO)
     return refiner(STYLE, vgg, 0.2, controls=SMALL)(draft, originals=PHOTO)
 
 
@@ -86,12 +92,14 @@ def grade(clip, vgg):
 
 
 def series(clip, vgg):
-    paint = stylizer(STYLE, load_scin(), vgg, 1, Controls(stroke_size=4, frames="series"))
+    paint = stylizer(STYLE, load_scin(STARTER), vgg, 1, Controls(stroke_size=4, frames="series"))
     return paint(torch.cat([PHOTO, photo(128, 128, "rocket")]))[1:]
 
 
 def seamless(clip, vgg):
-    return stylizer(STYLE, load_scin(), vgg, 1, Controls(stroke_size=4, seamless=True))(PHOTO)
+    return stylizer(STYLE, load_scin(STARTER), vgg, 1, Controls(stroke_size=4, seamless=True))(
+        PHOTO
+    )
 
 
 def words(clip, vgg, tuning=TUNED):
@@ -113,7 +121,7 @@ PATHS = {
     path.__name__: path
     for path in (
         *(one_pass, strokes, regions_in_two_scales, sequence, refined, grade, series, seamless),
-        *(enlarged_lines, inks, words, words_fast, words_as_in_the_paper),
+        *(studio, enlarged_lines, inks, words, words_fast, words_as_in_the_paper),
     )
 }
 

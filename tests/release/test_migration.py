@@ -1,4 +1,4 @@
-"""What 0.2.0 began goes on without strokes, and nothing else does."""
+"""What 0.2.0 began goes on with the starter, no strokes and no lay-in, and nothing else does."""
 
 import json
 import shutil
@@ -30,6 +30,20 @@ def test_an_old_look_has_no_brushwork_and_a_new_one_keeps_its_own():
     assert gs.read_look("new.look").specs[0].brushwork == 0.6
 
 
+@pytest.mark.parametrize("name", ["text", "guided"])
+def test_an_old_look_has_no_lay_in_and_a_new_one_keeps_its_own(name):
+    look = gs.read_look(STORED / f"looks/{name}.look")
+    assert look.specs[0].lay_in == "none"
+    gs.save_look(gs.from_look(look, lay_in="auto"), "new.look")
+    assert gs.read_look("new.look").specs[0].lay_in == "auto"
+
+
+def test_a_folder_that_this_release_began_with_the_starter_refuses_another_network(capsys):
+    assert main([*IMAGE, "--overwrite", "--model=starter"]) == 0
+    assert main([*IMAGE, "--resume"]) == 1
+    assert "model is not the same file" in capsys.readouterr().err
+
+
 def test_an_old_folder_refuses_other_brushwork(capsys):
     assert main([*IMAGE, "--resume", "--brushwork=0.5"]) == 1
     assert "begun with brushwork 0" in capsys.readouterr().err
@@ -50,7 +64,7 @@ def test_a_folder_that_python_began_is_resumed_without_strokes_each_time():
     def paint(**settings):
         return gs.from_painting(painting(), controls=gs.Controls(stroke_size=4), **settings)
 
-    gs.paint_files(paint(brushwork=0), "photos", "out")
+    gs.paint_files(paint(brushwork=0, model="starter"), "photos", "out")
     record, plain = json.loads(Path("out", RECORD).read_text()), gs.read_picture("out/cat.png")
     del record["runs"][0]["settings"]["step 1 brushwork"]
     Path("out", RECORD).write_text(json.dumps(record))

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...imaging.filters import blur, joint_bilateral_upsample
-from ...imaging.sizes import Size, resize, scale_size, size_of, with_mean_side
-from ...imaging.tiles import Sample
-from ...runtime.devices import to_device
+from ..imaging.filters import blur, joint_bilateral_upsample
+from ..imaging.sizes import Size, resize, scale_size, size_of, with_mean_side
+from ..imaging.tiles import Sample
+from ..runtime.devices import to_device
 
 PATCH = 48  # px; the side of a texture patch
 STROKE_SIGMA = 6.0  # px; the high-pass that separates brushwork from a painting's shapes

@@ -6,18 +6,18 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
-from ...backbones.dino import Dino
-from ...imaging.colour.spaces import join, ramp, split
-from ...imaging.colour.transfer import sinkhorn
-from ...imaging.filters import joint_bilateral_upsample
-from ...imaging.masks import item
-from ...imaging.references import Style, sample_at, style_index
-from ...imaging.sizes import resize, size_of
-from ...imaging.statistics import spread_sample, tokens
-from ...pipeline.frame import Frame
-from ...runtime.devices import to_device
-from ...runtime.seeds import stream
-from ..network.normalisation import as_map
+from ..backbones.dino import Dino
+from ..imaging.colour.spaces import join, ramp, split
+from ..imaging.colour.transfer import sinkhorn
+from ..imaging.filters import joint_bilateral_upsample
+from ..imaging.masks import item
+from ..imaging.references import Style, sample_at, style_index
+from ..imaging.sizes import resize, size_of
+from ..imaging.statistics import spread_sample, tokens
+from ..pipeline.frame import Frame
+from ..runtime.devices import to_device
+from ..runtime.seeds import stream
+from .network.normalisation import as_map
 
 CONTRAST_GAIN = 1.3  # makes up for averaging the matched colours, which dulls them
 SHIFT_GAIN = 1.3  # makes up for the upsampling, which weakens a shift
@@ -25,7 +25,8 @@ SIGMAS = 0.22, 0.13  # of that upsampling: in space, as a share of the side, and
 CELLS = 16  # DINOv2 tokens across a painting
 TEMPERATURE = 0.035
 JITTER = 0.03  # the deviation of the seeded noise on the cosines of each of the painting's tokens
-MIN_COSINE, FULL_COSINE = 0.04, 0.14  # a region with no better match than the first is left alone
+# The cosines of a region's best match at which it is left alone, and at which it moves fully.
+LIKELY, SURE = (0.04, 0.14), (0.1, 0.28)
 LIGHTNESS_GAIN = 0.35  # lightness moves less than chroma, or the subject would lose its shading
 SKIN_SAMPLES, SKIN_NEIGHBOURS = 1024, 32  # so a colour must cover some of the painting to be used
 SKIN_CHROMA_WEIGHT = 3  # the weight of chroma beside lightness in the nearest-neighbour search
@@ -39,6 +40,7 @@ class Matcher:
     dino: Dino | None
     amount: float
     seed: int
+    cosines: tuple[float, float] = LIKELY
 
     def __post_init__(self) -> None:
         self.encoded = lru_cache(1)(self._encode_style)
@@ -68,7 +70,7 @@ class Matcher:
             cosines = queries @ keys.T
             plan = sinkhorn((cosines + to_device(jitter, cosines)) / TEMPERATURE, steps=3, rate=0.5)
             target = torch.lerp(colours.mean(0), plan @ colours, CONTRAST_GAIN)
-            confidence = ramp(cosines.amax(1, keepdim=True), MIN_COSINE, FULL_COSINE)
+            confidence = ramp(cosines.amax(1, keepdim=True), *self.cosines)
             shift += reference.weight * as_map(confidence * (target - tokens(cells)), cells)
         lightness, chroma = split(SHIFT_GAIN * self.amount * shift)
         return joint_bilateral_upsample(join(LIGHTNESS_GAIN * lightness, chroma), picture, *SIGMAS)
