@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import torch.nn.functional as F
+from torch import Tensor
 
 from ..backbones.clip import Clip
 
@@ -45,8 +47,13 @@ MEDIA = {
 }
 
 
+_EXAMPLES = [(name, phrase) for name, medium in MEDIA.items() for phrase in medium.examples]
+_embedded: WeakKeyDictionary[Clip, Tensor] = WeakKeyDictionary()
+
+
 def lay_in_for(clip: Clip, prompt: str) -> str:
-    known = [(name, phrase) for name, medium in MEDIA.items() for phrase in medium.examples]
-    embedded = clip.embed_texts([*(phrase for _, phrase in known), prompt]).cpu()
-    embedded = F.normalize(embedded - embedded[:-1].mean(0), dim=1)
-    return known[int((embedded[:-1] @ embedded[-1]).argmax())][0]
+    if clip not in _embedded:
+        _embedded[clip] = clip.embed_texts([phrase for _, phrase in _EXAMPLES]).cpu()
+    centre = (examples := _embedded[clip]).mean(0)
+    cosines = F.normalize(examples - centre, dim=1) @ (clip.embed_texts([prompt])[0].cpu() - centre)
+    return _EXAMPLES[int(cosines.argmax())][0]

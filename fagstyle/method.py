@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..backbones import clip
@@ -33,7 +34,7 @@ TAIL = 0.4  # the least share of the steps that a frame takes if it starts from 
 HEAD_START = 0.8  # of the last frame's change; with all of it, the style would pile up
 LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
 DETAIL_RESTORED = 0.8
-FACE_SHAPES = 0.05  # the share of a step that a face gets, beside the finest marks
+FACE_SHAPES = 0.05  # the share of a step that a person's face gets, beside the finest marks
 BARE, DRAWN = 0.004, 0.014  # the contrast of an area with nothing in it, and of one with shapes
 
 
@@ -139,7 +140,8 @@ def _room_for_shapes(frame: Frame, photo: Tensor, maps: StrokeMaps, medium: Medi
     lettering = enlarge(maps.lettering).maximum(enlarge(bold))
     room = room.minimum(1 - ramp(blur(lettering, 3), 0.05, 0.35))
     if frame.features and frame.controls.faces:
-        faces = blur(enlarge(ramp(frame.features.faces, 0.1, 0.5)), 4)
+        human = F.max_pool2d(ramp(frame.features.people, 0.05, 0.2), 7, 1, 3)
+        faces = blur(enlarge(human * ramp(frame.features.faces, 0.1, 0.5)), 4)
         room = room.minimum(1 - (1 - FACE_SHAPES) * faces)
     return room
 

@@ -9,14 +9,19 @@ from .models import STORE
 from .sockets import CATEGORY, MODELS, aliases
 
 
-def _loader(role: Role, kind: str, title: str, about: str, tooltip: str) -> type[io.ComfyNode]:
+def _loader(
+    role: Role, kind: str, title: str, about: str, tooltip: str, default: str = ""
+) -> type[io.ComfyNode]:
     """Make a node that offers the role's known models, and the files in models/geodesic_style."""
 
     class Loader(io.ComfyNode):
         @classmethod
         def define_schema(cls) -> io.Schema:
             name = io.Combo.Input(
-                "name", [*role.known, *STORE.files()], default=role.default, tooltip=tooltip
+                "name",
+                [*role.known, *STORE.files()],
+                default=default or role.default,
+                tooltip=tooltip,
             )
             return io.Schema(
                 node_id=f"GeoStyleLoad{kind}",
@@ -81,5 +86,6 @@ LOADERS = [
         "Load SCIN Model",
         "The network of the SCIN Transformer Stylizer.",
         "Studio paints best, and starter faster. Your own come from models/geodesic_style.",
+        default="starter",  # the other one needs no loader
     ),
 ]

@@ -38,7 +38,7 @@ class TextStyleTransfer(io.ComfyNode):
                 widget(TextSpec, "negative", optional=True, dynamic_prompts=True),
                 widget(TextSpec, "fast", optional=True),
                 *map(model_input, ("prior", "clip", "vgg", "dino")),
-                widget(Sampling, "lay_in", optional=True),
+                widget(Sampling, "lay_in", optional=True, default="auto"),
             ],
             outputs=[io.Image.Output(), sockets.look_output()],
         )
@@ -73,7 +73,7 @@ class GuidedSampler(io.ComfyNode):
                 model_input("prior"),
                 sockets.controls_input(),
                 model_input("dino"),
-                widget(Sampling, "lay_in", optional=True),
+                widget(Sampling, "lay_in", optional=True, default="auto"),
             ],
             outputs=[
                 io.Image.Output(),

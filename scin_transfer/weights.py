@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from ..backbones.checkpoints import Checkpoint, read_checkpoint
 from ..backbones.store import Role
 from ..backbones.weights import ASSETS, assemble, reading
@@ -42,6 +44,8 @@ def load_scin(path: str | Path = STUDIO) -> StyleNetwork:
         if found is None:
             raise ValueError("its metadata does not call it one")
         network = assemble(partial(_build, found), found.tensors)
+        if isinstance(network, StudioScin):  # or each pass would copy its kernels
+            network.to(memory_format=torch.channels_last)
     vars(network)["name"] = next((x for x, file in SHIPPED.items() if file == path), path.name)
     return network
 

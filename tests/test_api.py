@@ -54,14 +54,14 @@ def test_from_text_gives_the_commands_picture():
 
 def test_an_adm_brings_the_papers_settings_and_fast_takes_fewer_steps_and_windows(clip, vgg):
     def settings(**options):
-        (layer,) = gs.from_text("Mosaic", clip=clip, vgg=vgg, **options).layers
+        layer = gs.from_text("Mosaic", clip=clip, vgg=vgg, **options).layers[0]
         losses = {type(loss).__name__: loss for loss in layer.method.guidance.losses}
         steps, detail = layer.method.sampling.steps, losses["SelfCorrelationLoss"].detail
         return losses["StyleLoss"].windows, detail, steps
 
     torch.save(generated_weights(TINY), "adm.pt")
     assert settings(prior="adm.pt") == (Windows(7, 49, surface=Surface()), "fine", 25)
-    assert settings(fast=True) == (Windows(5, 3, surface=Surface()), "medium", 13)
+    assert settings(fast=True) == (Windows(5, 3, surface=Surface()), "medium", 8)
 
 
 @pytest.mark.models

@@ -165,7 +165,7 @@ def test_a_look_that_is_read_and_saved_again_has_the_same_bytes():
     assert Path("a.look").read_bytes() == Path("b.look").read_bytes()
 
 
-def test_other_weights_are_refused_by_name_unless_allowed(models, scin):
+def test_other_weights_are_refused_by_name_unless_allowed(models, scin, studio):
     own = deepcopy(scin)
     next(own.parameters()).add_(0.01)
     as_checkpoint(own, {}).save(Path("mine.safetensors"))
@@ -173,7 +173,7 @@ def test_other_weights_are_refused_by_name_unless_allowed(models, scin):
     with pytest.raises(gs.StyleError, match=r"SCIN weights 'mine\.safetensors'"):
         again(paint)
     assert again(paint, model="mine.safetensors").models[0] is paint.models[0]
-    assert fingerprint(again(paint, any_models=True).models[0]) == fingerprint(scin)
+    assert fingerprint(again(paint, any_models=True).models[0]) == fingerprint(studio)
 
 
 def refined(draft, controls, models):

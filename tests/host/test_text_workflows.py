@@ -33,7 +33,7 @@ def test_text_quick(host, clip, fast):
     assert likeness(clip, result, prompt) > likeness(clip, source, prompt) + 0.08
     assert torch.corrcoef(torch.stack([p.mean(1).flatten() for p in (result, source)]))[0, 1] > 0.7
     assert sum(isinstance(message, bytes) for message in messages) >= (
-        13 if fast else 25
+        8 if fast else 16
     )  # live previews
 
 

@@ -71,7 +71,8 @@ def test_the_manuals_python_example_runs(short, monkeypatch):
     if short:  # the same calls, on a small picture and with few steps
         monkeypatch.setattr("geodesic_style.pipeline.multiscale.STROKE_SIDE", 64)
         monkeypatch.setattr(
-            "geodesic_style.fagstyle.sampling.Sampling.__init__.__defaults__", (1, 0, 2, "auto", 64)
+            "geodesic_style.fagstyle.sampling.Sampling.__init__.__defaults__",
+            (1, 0, 2, "auto", 64, "auto"),
         )
     write_picture(source := photo(64, 64), Path("photo.jpg"))
     write_picture(photo(64, 64, "van-gogh-road"), Path("painting.jpg"))

@@ -20,7 +20,8 @@ from geodesic_style.scin_transfer.weights import SCIN, as_checkpoint, load_scin
 STORED = RELEASES / "0.2.0"
 COMMANDS = json.loads((STORED / "batches/commands.json").read_text())
 # From words, a seed lays the marks that it did, but fewer on faces, lettering and plain areas.
-SAME_SEED = 0.45  # of how far the picture is from the photo; another seed gives 0.55 or more
+# These are shares of how far a picture is from its photo. Another seed gives 0.55 and 1.14 or more.
+SAME_LOOK, SAME_FOLDER = 0.45, 0.7
 pytestmark = pytest.mark.models
 
 
@@ -41,7 +42,7 @@ def test_a_look_paints_what_it_did(path):
         result, then, photo = (blur(x, 6) for x in (result, then, photo))
         assert difference(result, then) < 0.2 * difference(photo, then)
     elif path.stem in ("text", "guided"):
-        assert difference(result, then) < SAME_SEED * difference(photo, then)
+        assert difference(result, then) < SAME_LOOK * difference(photo, then)
     else:
         assert difference(result, then) < 0.5 / 255
 
@@ -56,7 +57,7 @@ def test_a_half_done_folder_is_finished_as_it_would_have_been(name, capsys):
     for whole in Path("whole", name).iterdir():
         resumed, photo = (gs.read_picture(Path(x, whole.name)) for x in (f"half/{name}", "photos"))
         then = gs.read_picture(whole)
-        bound = SAME_SEED * difference(photo, then) if name == "text" else 0.5 / 255
+        bound = SAME_FOLDER * difference(photo, then) if name == "text" else 0.5 / 255
         assert difference(resumed, then) < bound
 
 

@@ -9,6 +9,8 @@ from support.styles import style_left
 import geodesic_style as gs
 from geodesic_style.cli import main
 from geodesic_style.imaging.examples import FOLDER
+from geodesic_style.imaging.filters import blur
+from geodesic_style.runtime import memory
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.scin_transfer.weights import as_checkpoint, load_scin
 
@@ -44,6 +46,17 @@ def test_a_grey_painting_gives_a_grey_picture(run):
 
 def test_a_backdrop_is_not_split_into_patches_of_the_palette(run):
     assert band(run(backdrop("graded", 256)), 8, 30).std() < 0.015
+
+
+def test_tiles_meet_without_a_step(run, monkeypatch):
+    def steepest():
+        """The largest change between columns, on a picture that is alike from left to right."""
+        result = run(photo(192, 384, "cat")[..., 100:101].expand(-1, -1, -1, 512).clone())
+        return blur(result, 2).mean(1).diff(dim=2).abs().mean(1).max()
+
+    whole = steepest()
+    monkeypatch.setattr(memory, "TILES", [256])
+    assert steepest() < 1.5 * whole
 
 
 def test_a_saved_copy_paints_the_same(run, studio, tmp_path):

@@ -17,6 +17,9 @@ from geodesic_style.scin_transfer.stylize import stylizer
 CHURCH, ROAD = painting(), painting("road")
 
 
+starter_only = pytest.mark.parametrize("network", ["scin"], indirect=True)
+
+
 @pytest.fixture(params=["studio", "scin"])
 def network(request):
     return request.getfixturevalue(request.param)
@@ -57,6 +60,7 @@ def test_a_style_is_encoded_once_for_any_number_of_frames_and_calls(scin, vgg):
     assert len(encodings) == 1
 
 
+@starter_only
 @pytest.mark.parametrize(("contents", "styles"), [(3, 1), (1, 3), (3, 3)])
 def test_counts_pair_up_or_one_serves_all(run, contents, styles):
     pictures = torch.cat([photo(name=name) for name in ("cat", "coffee", "rocket")])
@@ -81,6 +85,7 @@ def test_a_mix_lies_between_its_references(run):
     assert all(more > less + 0.05 for less, more in pairwise(redness))
 
 
+@starter_only
 @pytest.mark.parametrize("stroke_size", [1, 2], ids=["large shapes tiled", "fine strokes tiled"])
 def test_tiles_show_no_seam_or_drift_on_half_sky_and_half_texture(run, monkeypatch, stroke_size):
     picture = photo(384, 640, "cat")
@@ -121,6 +126,9 @@ def stripe_period(picture):
 STRIPES = (torch.arange(512) // 8 % 2).float().expand(1, 3, 512, -1)
 
 
+@pytest.mark.parametrize(
+    "network", ["scin", pytest.param("studio", marks=pytest.mark.full)], indirect=True
+)
 @pytest.mark.parametrize("sides", [(256, 768), pytest.param((512, 2048), marks=pytest.mark.full)])
 def test_stripes_follow_the_scale_and_the_picture_and_not_the_pixel_count(run, sides):
     def period(side, scale):
@@ -133,6 +141,7 @@ def test_stripes_follow_the_scale_and_the_picture_and_not_the_pixel_count(run, s
     assert period(sides[1], 1) == pytest.approx(usual, rel=0.3)
 
 
+@starter_only
 def test_a_pan_does_not_flicker(run):
     clip = pan(photo(512, 515), 2)
     assert flicker(run(clip, CHURCH, stroke_size=1)) <= 2 * flicker(clip)

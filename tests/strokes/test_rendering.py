@@ -122,12 +122,12 @@ def test_working_in_batches_changes_nothing(monkeypatch):
     assert difference(strokes(SMALL, stroke_size=4), whole) < 1e-5
 
 
-def test_brushwork_goes_from_scins_own_picture_to_full_strokes(scin, vgg):
+def test_brushwork_goes_from_scins_own_picture_to_full_strokes(studio, vgg):
     controls = gs.Controls(stroke_size=4)
     none, half, full = (
         gs.from_painting(STYLE, brushwork=x, controls=controls)(SMALL) for x in (0, 0.5, 1)
     )
-    assert none.equal(stylizer(STYLE, scin, vgg, 1, controls)(SMALL))
+    assert none.equal(stylizer(STYLE, studio, vgg, 1, controls)(SMALL))
     assert difference(full, none) > 1.5 * difference(half, none) > 0.01
 
 
@@ -143,7 +143,8 @@ def test_a_face_is_closer_to_the_photo_and_more_even_in_colour_than_scins(dino):
     controls = gs.Controls(stroke_size=2)
     style = gs.Reference(painting(), scale=0.5)
     before, after = (
-        gs.from_painting(style, brushwork=x, controls=controls)(person) for x in (0, 1)
+        gs.from_painting(style, model="starter", brushwork=x, controls=controls)(person)
+        for x in (0, 1)
     )
     face = ..., slice(85, 165), slice(90, 160)
 
