@@ -8,7 +8,15 @@ if TYPE_CHECKING:
 
 WEB_DIRECTORY = "./web"
 __all__ = [
-    *("from_painting", "from_text", "from_palette", "from_look", "audition"),
+    *(
+        "from_painting",
+        "from_text",
+        "from_palette",
+        "from_edit",
+        "from_pairs",
+        "from_look",
+        "audition",
+    ),
     *("paint_files", "paint_clip", "BatchReport"),
     *("read_picture", "write_picture", "read_mask", "read_look", "save_look", "save_lut"),
     *("Controls", "Look", "Prompt", "Reference", "Terms", "StyleError"),

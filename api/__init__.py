@@ -11,6 +11,6 @@ from ..imaging.references import Reference
 from ..runtime.errors import StyleError
 from .auditions import audition
 from .files import paint_clip, paint_files
-from .functions import from_look, from_painting, from_palette, from_text
+from .functions import from_edit, from_look, from_painting, from_pairs, from_palette, from_text
 from .look_file import read_look, save_look
 from .looks import Look

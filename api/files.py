@@ -8,6 +8,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from ..analogy.lesson import Lesson
 from ..backbones.fingerprints import fingerprint
 from ..batch.delivery import Delivery
 from ..batch.failures import Notify
@@ -20,7 +21,7 @@ from ..imaging.controls import Controls
 from ..imaging.files import read_picture
 from ..imaging.video.reading import is_clip
 from ..pipeline.core import Pipeline
-from ..runtime.atomic import PREFIX
+from ..runtime.atomic import PREFIX, digest_of_all
 from ..runtime.errors import InputError
 from ..runtime.processes import ALONE, Processes
 from ..runtime.progress import Progress, quiet
@@ -100,6 +101,8 @@ def _settings_of(paint: Pipeline) -> dict[str, Any]:
     def leaf(value: Any, name: str) -> str:
         if isinstance(value, Tensor):
             return PREFIX + hashlib.sha256(value.float().numpy(force=True).tobytes()).hexdigest()
+        if isinstance(value, Lesson):
+            return PREFIX + digest_of_all(leaf(x, name) for x in value.tensors.values())
         if isinstance(value, nn.Module):
             return PREFIX + fingerprint(value)
         return getattr(value, "__name__", type(value).__name__)
@@ -116,6 +119,7 @@ def _settings_of(paint: Pipeline) -> dict[str, Any]:
 
     own = paint.controls
     pictures = [own.mask, own.likeness_mask, paint.mapping, *sorted(own.keyframes.items())]
+    pictures += [] if own.onto is None else [own.onto]
     flat = flatten("step", to_json(paint.specs or paint.layers, leaf))
     return {"command": "python", **dict(flat), "masks or keyframes": to_json(pictures, leaf)}
 

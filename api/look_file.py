@@ -1,4 +1,4 @@
-"""A look's file is a ZIP archive of one JSON document and the pictures that it names."""
+"""A look's file is a ZIP archive: one JSON document, and the pictures and tensors it names."""
 
 import io
 import json
@@ -9,10 +9,12 @@ from typing import Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo, is_zipfile
 
 import numpy as np
+import safetensors.torch
 import torch
 from PIL import Image, UnidentifiedImageError
 from torch import Tensor
 
+from ..analogy.lesson import Lesson
 from ..backbones.store import ModelRef
 from ..imaging.controls import Controls
 from ..imaging.files import from_pil, to_pil
@@ -25,7 +27,7 @@ from .look_json import from_json, to_json
 from .looks import Look
 from .specs import Spec
 
-FORMAT, VERSION = "geodesic-style look", 1
+FORMAT, VERSION = "geodesic-style look", 2
 DOCUMENT = "look.json"
 MAX_STEPS, MAX_TEXT, MAX_BYTES, MAX_PIXELS = 4, 2**20, 256 * 10**6, 64 * 10**6
 # The keys that name a picture, with its format and the modes that it may have.
@@ -34,7 +36,13 @@ NO_REGION = 64, 64  # an empty one of this size is Load Image's lack of a mask, 
 CONTROLS = settings_of(Controls)  # the others, such as masks, belong to one photo
 DAMAGE = (
     *(BadZipFile, zlib.error, EOFError, OSError, SyntaxError, RuntimeError, ArithmeticError),
-    *(LookupError, TypeError, ValueError, Image.DecompressionBombError),
+    *(
+        LookupError,
+        TypeError,
+        ValueError,
+        Image.DecompressionBombError,
+        safetensors.SafetensorError,
+    ),
 )
 
 
@@ -65,13 +73,16 @@ def look_bytes(paint: Pipeline | Look) -> bytes:
     names, sizes = dict[bytes, str](), list[int]()
 
     def store(value: Any, key: str) -> Any:
+        if isinstance(value, Lesson):
+            data = safetensors.torch.save(value.tensors)
+            return names.setdefault(data, f"{len(names) + 1}.safetensors")
         if key not in PICTURES:
             return ModelRef.of(value)._asdict()
         image, kind = _as_image(value, key), PICTURES[key][0]
         sizes.append(image.width * image.height)
         _require_within(sum(sizes), MAX_PIXELS, "pixels")
-        image.save(data := io.BytesIO(), kind)
-        return names.setdefault(data.getvalue(), f"{len(names) + 1}.{kind.lower()}")
+        image.save(file := io.BytesIO(), kind)
+        return names.setdefault(file.getvalue(), f"{len(names) + 1}.{kind.lower()}")
 
     controls = {name: x.kind(getattr(look.controls, name)) for name, x in CONTROLS.items()}
     steps = [
@@ -142,7 +153,9 @@ def _read(archive: ZipFile) -> Look:
         plane = torch.tensor(np.array(image))
         return None if image.size == NO_REGION and not plane.any() else as_masks(plane)
 
-    def with_pictures(members: dict[str, Any]) -> dict[str, Any]:
+    def with_files(members: dict[str, Any]) -> dict[str, Any]:
+        if "lesson" in members:
+            members["lesson"] = Lesson(safetensors.torch.load(read(members["lesson"])))
         named = (key for key in PICTURES if members.get(key) is not None)
         return members | {key: picture(members[key], *PICTURES[key]) for key in named}
 
@@ -154,7 +167,7 @@ def _read(archive: ZipFile) -> Look:
             f"{archive.filename} is a look of version {heading['version']}, and this release "
             f"reads up to version {VERSION}: update Geodesic Style"
         )
-    document = json.loads(text, object_hook=with_pictures)
+    document = json.loads(text, object_hook=with_files)
     if unknown := [key for key in document["controls"] if key not in CONTROLS]:
         raise InputError(f"this release has no setting {unknown[0][:40]!r}")
     if not 1 <= len(document["steps"]) <= MAX_STEPS:

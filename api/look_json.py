@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 from torch import Tensor
 
+from ..analogy.lesson import Lesson
 from ..backbones.store import ModelRef
 from ..fagstyle.losses.base import Loss
 from ..fagstyle.losses.regional import Regional
@@ -61,7 +62,7 @@ def from_json(kind: Any, value: Any, name: str) -> Any:
         return _instance(kind, dict(value))
     if kind in (bool, int, float) and isinstance(value, int | float) and kind(value) == value:
         return kind(value)
-    if kind in (str, Tensor) and isinstance(value, kind):
+    if kind in (str, Tensor, Lesson) and isinstance(value, kind):
         return value
     raise InputError(f"{name} cannot be {repr(value)[:40]}")
 

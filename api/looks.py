@@ -29,7 +29,10 @@ class Look:
         if isinstance(paint, Look):
             return paint
         if not paint.specs:
-            raise InputError("only what from_painting, from_text and their like return has a look")
+            raise InputError(
+                "this has no look. What from_painting, from_text and their like return has one; "
+                "a fit belongs to its photo, so learn that pair instead"
+            )
         return Look(paint.specs, paint.controls, paint.mapping)
 
     def require_repeatable(self) -> None:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar
 
+from ..analogy.lesson import Lesson
+from ..analogy.method import analogy, key_learner
 from ..backbones.store import CLIP, DINO, VGG, ModelRef, ModelSource, ModelStore, Role
 from ..fagstyle.guidance import Guidance, Prompt, Terms, text_guidance
 from ..fagstyle.losses.base import Loss
@@ -46,9 +48,10 @@ class Spec(Checked, ABC):
     @abstractmethod
     def build(self, models: ModelStore, controls: Controls) -> Pipeline: ...
 
-    def _attach(self, paint: Pipeline, **loaded: Any) -> Pipeline:
+    def _attach(self, paint: Pipeline, models: ModelStore, **loaded: Any) -> Pipeline:
         """Make this spec, with the models that were `loaded` for it, the look of `paint`."""
-        return replace(paint, specs=[replace(self, **loaded)])
+        learner = key_learner(partial(models.get, DINO, loaded.get("dino")))
+        return replace(paint, specs=[replace(self, **loaded)], learner=learner)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -82,7 +85,7 @@ class PaintingSpec(Spec, Refining, Brushing, Stylizing):
             paint, finer = paint.then(ink_printer(style, self.inks, controls, seed)), 1
         if finer:  # or else SCIN paints the finer scales itself
             paint = enlarged(paint, style, lambda *_: finer, seed)
-        return self._attach(paint, model=network, vgg=vgg, dino=dino)
+        return self._attach(paint, models, model=network, vgg=vgg, dino=dino)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -100,7 +103,7 @@ class RefineSpec(Spec, Refining):
         paint = refiner(
             self.style, vgg, controls=controls, dino=dino, **values_of(self, type(self))
         )
-        return self._attach(paint, vgg=vgg, dino=dino)
+        return self._attach(paint, models, vgg=vgg, dino=dino)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -134,7 +137,9 @@ class TextSpec(Spec, Sampling):
         paint = restyler(
             chain, prior, sampling, controls, dino=(dino := models.get(DINO, self.dino))
         )
-        return self._attach(paint, steps=sampling.steps, prior=prior, clip=clip, vgg=vgg, dino=dino)
+        return self._attach(
+            paint, models, steps=sampling.steps, prior=prior, clip=clip, vgg=vgg, dino=dino
+        )
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -162,7 +167,7 @@ class GuidedSpec(Spec, Sampling):
         guidance = replace(self.guidance, losses=tuple(map(load, self.guidance.losses)))
         prior, dino = models.get(PRIOR, self.prior), models.get(DINO, self.dino)
         paint = restyler(guidance, prior, self, controls, record, dino)
-        return self._attach(paint, guidance=guidance, prior=prior, dino=dino)
+        return self._attach(paint, models, guidance=guidance, prior=prior, dino=dino)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -185,8 +190,25 @@ class GradeSpec(Spec):
 
     def build(self, models: ModelStore, controls: Controls) -> Pipeline:
         if not self.prompt:
-            return self._attach(grader(self.style, self.strength, controls, []), clip=None)
+            return self._attach(grader(self.style, self.strength, controls, []), models, clip=None)
         clip = models.get(CLIP, self.clip)
         words = [Words(partial(grade_for, clip, x), w, as_masks(r)) for x, w, r in self.prompt]
         paint = grader([*words, *self.style], self.strength, controls, [clip])
-        return self._attach(paint, clip=clip)
+        return self._attach(paint, models, clip=clip)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LearnedSpec(Spec):
+    """The look of an artist's own pictures, as it was learned from them."""
+
+    method = "learned"
+    lesson: Lesson
+    strength: float = same_as(Stylizing, "strength", limits=(0, 1))
+    brushwork: float = same_as(Brushing, "brushwork")
+    seed: int = same_as(Stylizing, "seed")
+    dino: ModelSource = None
+
+    def build(self, models: ModelStore, controls: Controls) -> Pipeline:
+        dino = models.get(DINO, self.dino)
+        paint = analogy(self.lesson, dino, controls, **values_of(self, LearnedSpec))
+        return self._attach(paint, models, dino=dino)

@@ -10,9 +10,10 @@ import torch
 from ..imaging.files import read_picture, write_picture
 from ..imaging.video.reading import Clip, open_clip
 from ..imaging.video.writing import check_target, write_clip
-from ..pipeline.core import Lazy, Pipeline, paint_frames
+from ..pipeline.core import Pipeline, paint_frames
 from ..runtime.atomic import remove_partial_files
 from ..runtime.errors import InputError
+from ..runtime.lazy import Lazy
 from ..runtime.processes import Processes
 from ..runtime.progress import Progress
 from .frames import read_keyframes

@@ -10,8 +10,8 @@ from torch import Tensor
 from ..imaging.files import read_picture
 from ..imaging.masks import FAINT, MaskFrames, Masks, read_mask, to_mask
 from ..imaging.video.reading import is_clip, open_clip
-from ..pipeline.core import Lazy
 from ..runtime.errors import InputError
+from ..runtime.lazy import Lazy
 from .folders import fold_name, pictures_at
 
 log = logging.getLogger(__name__)

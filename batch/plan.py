@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from torch import Tensor
 
-from ..imaging.files import FORMATS, picture_format, read_picture
+from ..imaging.files import FORMATS, picture_format, read_picture, write_picture
 from ..imaging.masks import Masks
 from ..imaging.sizes import size_of
 from ..imaging.video.reading import is_clip
@@ -39,11 +39,12 @@ class Job(NamedTuple):
     target: Path
     masks: dict[str, Path]  # by the name of their control
     inputs: Inputs
+    onto: Path | None = None  # the approved result that it repairs
 
     @property
     def files(self) -> dict[str, Path]:
         """All that it reads beside keyframes and models, by their part in it."""
-        files = {"source": self.source, **self.masks}
+        files = {"source": self.source, **self.masks} | ({"onto": self.onto} if self.onto else {})
         for part, paths in zip(("painting", "region"), self.inputs, strict=True):
             files |= {f"{part} {n}": path for n, path in enumerate(paths, 1) if path != EVERYWHERE}
         return files
@@ -55,7 +56,11 @@ class Job(NamedTuple):
         return picture
 
     def masked(self, paint: Pipeline) -> Pipeline:
+        paint = paint.under(onto=read_picture(self.onto)) if self.onto else paint
         return paint.under(**{name: read_masks(path) for name, path in self.masks.items()})
+
+    def write(self, result: Tensor, path: Path) -> None:
+        write_picture(result, path, like=self.onto or self.source)
 
 
 Extra = Callable[[Pipeline, Sequence[Job]], bytes]  # encodes a look or a LUT
@@ -73,6 +78,7 @@ class Request:
     mask: Path | None = None
     likeness_mask: Path | None = None
     keyframes: Path | None = None  # painted frames, named by their numbers
+    onto: Path | None = None  # an approved result, of which only the mask's place is repainted
     paintings: Sequence[Path] = ()
     regions: Sequence[Path] = ()
     start: float = 0  # of a clip, in seconds
@@ -81,7 +87,7 @@ class Request:
     def __post_init__(self) -> None:
         if self.existing not in get_args(Existing):
             raise InputError(f"existing must be one of {get_args(Existing)}, not {self.existing!r}")
-        for name in (*MASKS, "keyframes"):
+        for name in (*MASKS, "keyframes", "onto"):
             setattr(self, name, getattr(self, name) and Path(getattr(self, name)))
 
     @property
@@ -102,16 +108,26 @@ def plan(request: Request, inputs: Sequence[Path] = ()) -> tuple[list[Job], set[
     }
     paintings = [companions(sources, place, "painting") for place in request.paintings]
     regions = [companions(sources, place, "region", per_frame=True) for place in request.regions]
+    if request.onto and any(map(is_clip, sources)):
+        raise InputError("onto repairs single pictures: in a clip, retouch a keyframe instead")
+    ontos = companions(sources, request.onto, "result") if request.onto else [None] * len(sources)
     jobs = []
     for i, (source, target) in enumerate(zip(sources, targets, strict=True)):
         style = Inputs(tuple(x[i] for x in paintings), tuple(x[i] for x in regions))
-        jobs.append(Job(source, target, {name: x[i] for name, x in masks.items()}, style))
+        jobs.append(Job(source, target, {name: x[i] for name, x in masks.items()}, style, ontos[i]))
 
     named = {*inputs, request.keyframes, *(path for job in jobs for path in job.files.values())}
     files = {path for place in named if place for path in pictures_at(place)}
     require_replaceable([*targets, *request.extras], files, "overwrite")
     single = not (request.source.is_dir() or is_clip(request.source))
-    read = request.source, request.keyframes, *places.values(), *request.paintings, *request.regions
+    read = (
+        request.source,
+        request.keyframes,
+        request.onto,
+        *places.values(),
+        *request.paintings,
+        *request.regions,
+    )
     folders = [place for place in read if place and place.is_dir()]
     if not single and request.out.is_dir() and any(map(request.out.samefile, folders)):
         raise InputError(

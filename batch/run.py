@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from ..imaging.files import read_picture, write_picture
+from ..imaging.files import read_picture
 from ..imaging.video.reading import is_clip
-from ..pipeline.core import Lazy, Pipeline, paint_frames
+from ..pipeline.core import Pipeline, paint_frames
 from ..pipeline.frame import FrameInputs
 from ..pipeline.series import series_mapping
 from ..runtime.errors import InputError
+from ..runtime.lazy import Lazy
 from ..runtime.locks import sole_writer
 from ..runtime.processes import ALONE, Processes
 from ..runtime.progress import Progress, cancellable, part_of
@@ -84,7 +85,7 @@ class Batch:
             self.delivery.write_extras(self.first, self.jobs)
             if due:
                 ((_, result),) = paint_frames(self._frames([job]), progress)
-                self.delivery.write(job.target, partial(write_picture, result, like=job.source))
+                self.delivery.write(job.target, partial(job.write, result))
             else:
                 log.info("%s is kept, whatever it was made with", job.target)
 
@@ -177,7 +178,7 @@ class Batch:
             for place, result in paint_frames(self._frames(jobs), progress, done, share):
                 job = jobs[place]
                 with self.failures.collect([job.source]), sole_writer(out, job.target.name):
-                    self.delivery.write(job.target, partial(write_picture, result, like=job.source))
+                    self.delivery.write(job.target, partial(job.write, result))
                 del left[job.source]
 
     def _paint_clip(self, job: Job, processes: Processes, progress: Progress) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from ..batch.failures import cause_of
 from ..runtime.errors import StyleError
 from ..runtime.memory import is_out_of_memory
-from . import audition, bench, doctor, evaluate, paint, train
+from . import audition, bench, doctor, evaluate, learn, paint, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (paint, audition, train, evaluate, bench, doctor):
+    for module in (paint, learn, audition, train, evaluate, bench, doctor):
         module.register(commands)
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")

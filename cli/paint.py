@@ -1,4 +1,4 @@
-"""The commands that paint files: `image`, `text`, `grade` and `apply`."""
+"""The commands that paint files: `image`, `text`, `grade`, `fit` and `apply`."""
 
 import argparse
 import math
@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 import torch
 
+from ..analogy.fit import Fitting
 from ..api import Prompt, Reference, Terms, paint_files, read_look, read_picture
-from ..api.functions import from_look, from_painting, from_palette, from_text
+from ..api.functions import from_edit, from_look, from_painting, from_palette, from_text
 from ..api.specs import ROLES, GradeSpec, PaintingSpec, TextSpec
 from ..batch.plan import MASKS, Inputs
 from ..imaging.files import FORMATS
@@ -33,7 +34,7 @@ from .output import announce, progress_bar, summarise
 T = TypeVar("T")
 Arguments = argparse.Namespace
 PATIENCE = timedelta(days=30)  # of a process that has finished its share
-FILE_OPTIONS = *MASKS, "keyframes", "regions", "start", "end", "format", "save_look", "lut"
+FILE_OPTIONS = *MASKS, "keyframes", "onto", "regions", "start", "end", "format", "save_look", "lut"
 # These say where and how a command runs. Any other option is taken to change what it paints.
 RUN_OPTIONS = "input", "out", "run", "existing", "device", "any_models", *FILE_OPTIONS, *ROLES
 
@@ -78,6 +79,14 @@ def register(commands: argparse._SubParsersAction) -> None:
     _add_mix(grade, "weights")
     add_models(grade, "clip")
 
+    more = "For a clip, give --keyframes and no EDIT. A folder of edits holds one for each photo."
+    _add_files(fit := command("fit", run_fit, "line your own picture up with its photo", more))
+    meaning = "your picture of the photo, which may be smaller, moved or cropped"
+    fit.add_argument("edit", nargs="?", type=Path, metavar="EDIT", help=meaning)
+    add_settings(fit, Fitting)
+    add_controls(fit, "keep_colours", "likeness", "key_every", "frames")
+    add_models(fit, "dino")
+
     own = "A setting that you leave out has the look's value, and not the default shown here."
     apply = command("apply", run_apply, "repeat a saved look", own)
     apply.add_argument("look", type=Path, metavar="LOOK", help="from --save-look, or Save Look")
@@ -98,6 +107,8 @@ def _add_files(parser: Parser, keyframes: bool = True) -> None:
     add("--format", type=str.lower, choices=kinds, help="of the pictures in a folder; default png")
     add("--start", type=float, default=0, metavar="S", help="where a clip starts, in seconds")
     add("--end", type=float, default=math.inf, metavar="S", help="where it ends")
+    meaning = "an approved result: repaint only the place of --mask, and keep every other pixel"
+    add("--onto", type=Path, metavar="FILE", help=meaning)
     if keyframes:
         meaning = "frames that you painted, named like their frames; a clip's first is 0"
         add("--keyframes", type=Path, metavar="FOLDER", help=meaning)
@@ -152,6 +163,13 @@ def run_grade(arguments: Arguments) -> int:
         return from_palette(style, prompt=prompts, **_options(arguments, GradeSpec))
 
     return _paint(arguments, arguments.styles, build)
+
+
+def run_fit(arguments: Arguments) -> int:
+    if bool(arguments.edit) == bool(arguments.keyframes):
+        raise InputError("give either the EDIT of a photo, or the --keyframes of a clip")
+    options, edits = _options(arguments, Fitting), [arguments.edit] if arguments.edit else []
+    return _paint(arguments, edits, lambda inputs: from_edit(*inputs.paintings, **options))
 
 
 def run_apply(arguments: Arguments) -> int:

@@ -41,8 +41,11 @@ def restyler(
         if isinstance(method, AnchoredMethod):
             enlarge = EnlargeMethod((), lambda *_: sampling.strength, sampling.seed, method.brushed)
             finer.append(Layer(enlarge, region, weight))
+    local = mode == "anchored" and not sampling.working_size
     stages = [
-        Stage(first, sampling.steps, "first" if finer else "whole", sampling.working_size),
+        Stage(
+            first, sampling.steps, "first" if finer else "whole", sampling.working_size, local=local
+        ),
         Stage(finer, 1, "finer", sampling.working_size),
     ]
     return Pipeline(stages, controls, guidance.batches, dino)

@@ -48,7 +48,7 @@ def grader(
         for mix, region in group_by_region((each, each.region) for each in styles if each.weight)
     ]
     batches = [("styles", each.pictures) for each in styles if isinstance(each, Reference)]
-    return Pipeline([Stage(layers if strength else [])], controls, batches)
+    return Pipeline([Stage(layers if strength else [], local=False)], controls, batches)
 
 
 @dataclass(eq=False)

@@ -10,14 +10,16 @@ from ..runtime.errors import InputError
 from ..runtime.settings import Checked, setting
 from .masks import Masks, as_masks
 
-MIN_STROKE, MAX_KEY_EVERY = 0.5, 48
+MIN_STROKE, MAX_STROKE, MAX_KEY_EVERY = 0.5, 4, 48
 DEFAULT_LIKENESS = 0.5  # the methods are tuned at it
 
 
 @dataclass(frozen=True, eq=False)
 class Controls(Checked):
     keep_colours: float = setting(0.0, "Higher keeps more of the photo's own colours.", 0, 1)
-    stroke_size: float = setting(1.0, "Higher gives a broader brush, and is faster.", MIN_STROKE, 4)
+    stroke_size: float = setting(
+        1.0, "Higher gives a broader brush, and is faster.", MIN_STROKE, MAX_STROKE
+    )
     frames: str = setting(
         "independent",
         "Sequence is for video: strokes follow the motion. Series gives a set of pictures one "
@@ -40,6 +42,7 @@ class Controls(Checked):
         audition=False,
     )
     keyframes: Mapping[int, Tensor] = field(default_factory=dict)  # by frame, counted from 0
+    onto: Tensor | None = None  # an approved result, of which only the mask's place is repainted
 
     def __new__(cls, *values: Any, **named: Any) -> "Controls":
         controls, positional = super().__new__(cls), fields(cls)[: len(values)]

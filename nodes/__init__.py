@@ -3,6 +3,7 @@
 from comfy_api.latest import ComfyExtension, io
 
 from . import (
+    analogy,
     audition,
     controls,
     faces,
@@ -32,6 +33,8 @@ class GeodesicStyleExtension(ComfyExtension):
             controls.StyleControls,
             audition.StyleAudition,
             grade.StyleGrade,
+            analogy.FitEdit,
+            analogy.LearnLook,
             looks.SaveLook,
             looks.ApplyLook,
             text.GuidedSampler,

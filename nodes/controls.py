@@ -47,6 +47,11 @@ class StyleControls(io.ComfyNode):
                 _mask_input(
                     "protect", "White keeps its exact pixels: paint it in the mask editor."
                 ),
+                io.Image.Input(
+                    "onto",
+                    optional=True,
+                    tooltip="An approved result: only the place of mask is repainted in it.",
+                ),
             ],
             outputs=[CONTROLS.Output(display_name="controls")],
         )
@@ -59,12 +64,14 @@ class StyleControls(io.ComfyNode):
         likeness_mask: Tensor | None = None,
         keyframes: Tensor | None = None,
         key_numbers: str = "0",
+        onto: Tensor | None = None,
         **settings: Any,
     ) -> io.NodeOutput:
         keys = {} if keyframes is None else _numbered(from_image(keyframes), key_numbers)
         masks = {
             "mask": _subtract(from_mask(mask), protect),
             "likeness_mask": from_mask(likeness_mask),
+            "onto": None if onto is None else from_image(onto),
         }
         # A widget always has a value, so only one that is off its default counts as set.
         controls = Controls(**changed_values(Controls(**settings)))

@@ -1,11 +1,10 @@
 """The pipeline turns a batch into frames, and paints them apart, as a series or in sequence."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -17,16 +16,17 @@ from ..imaging.masks import Masks, frame_count, item, mask_for, region_shares
 from ..imaging.references import Style, by_region
 from ..imaging.sizes import Size, require_same_shape, resize, size_of
 from ..imaging.tiles import MAX_TILES
+from ..runtime.lazy import Lazy
 from ..runtime.memory import TILES
 from ..runtime.progress import Progress, part_of, quiet
 from ..runtime.settings import settings_of
-from .frame import FrameInputs, Layer, Method, Scale, Stage
+from .frame import FrameInputs, Layer, Learner, Method, Scale, Stage
 from .guides import changed_mask
+from .repair import approved_result, repair
 from .series import match_series, series_mapping
 from .video.sequence import paint_sequence
 
 BYTES_PER_PIXEL = 200  # of a frame on the device, with its working copies
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -42,6 +42,7 @@ class Pipeline:
     changing: bool = False  # whether the style differs from frame to frame
     mapping: Tensor | None = None  # of a series' colours; without it, each set gets its own
     drafter: "Pipeline | None" = None  # what painted the drafts that it is called with
+    learner: Learner | None = None  # of the look of a clip's keyframes
     last: tuple[FrameInputs, Tensor] | None = None  # where a sequence ended; nothing else mutates
 
     def __post_init__(self) -> None:
@@ -66,7 +67,8 @@ class Pipeline:
         stages, batches = [*self.stages, *later.stages], [*self.batches, *later.batches]
         specs = [*self.specs, *later.specs] if self.specs and later.specs else ()
         files = [*self.files, *later.files]
-        return Pipeline(stages, self.controls, batches, self.dino or later.dino, specs, files)
+        paint = Pipeline(stages, self.controls, batches, self.dino or later.dino, specs, files)
+        return replace(paint, learner=self.learner)
 
     def at_scale(self, scale: Scale) -> "Pipeline":
         return replace(self, stages=[stage._replace(scale=scale) for stage in self.stages])
@@ -92,7 +94,8 @@ class Pipeline:
 
     def count(self, *batches: tuple[str, Masks | None]) -> int:
         """Count the results that `batches` make with the pipeline's own."""
-        masks = ("masks", self.controls.mask), ("likeness masks", self.controls.likeness_mask)
+        own = self.controls
+        masks = ("masks", own.mask), ("likeness masks", own.likeness_mask), ("results", own.onto)
         regions = [("regions", layer.region) for layer in self.layers]
         return frame_count([*batches, *masks, *self.batches, *regions])
 
@@ -153,7 +156,19 @@ class Pipeline:
                 mask *= changed_mask(to_rgb(picture), photo)
         likeness_mask = mask_for(self.controls.likeness_mask, index, size)
         rest = self.stages, self.controls, self.models, self.dino, self.changing, self.mapping
-        return FrameInputs(picture, photo, parts, mask, likeness_mask, index, *rest)
+        onto = approved_result(self.controls, index, size)
+        return FrameInputs(
+            picture, photo, parts, mask, likeness_mask, index, *rest, self.learner, onto
+        )
+
+    def adopt(self, inputs: FrameInputs) -> FrameInputs:
+        """Put these stages in place of those of `inputs`, to paint all of its photo."""
+        parts = [[torch.ones_like(inputs.mask)] for _ in self.stages]
+        own: dict[str, Any] = {"stages": self.stages, "models": self.models, "dino": self.dino}
+        controls = Controls(likeness=inputs.controls.likeness, seamless=inputs.controls.seamless)
+        return replace(
+            inputs, picture=inputs.photo, original=None, parts=parts, controls=controls, **own
+        )
 
     def coverage(self, index: int, size: Size) -> tuple[list[list[Tensor]], Tensor]:
         """Return each layer's share of each stage, and how much paint shows at each pixel."""
@@ -185,27 +200,7 @@ def paint_frames(
         fitted = mapping is not first.mapping  # which took as long as one more picture
         for place, number in enumerate(numbers, fitted):
             inputs = frames[number]
-            painted = inputs.paint(part_of(progress, place, len(numbers) + fitted))
+            paint = FrameInputs.paint if inputs.onto is None else repair
+            painted = paint(inputs, part_of(progress, place, len(numbers) + fitted))
             painted = painted if mapping is None else match_series(inputs, painted, mapping)
             yield number, inputs.composite(painted)
-
-
-class Lazy(Mapping[int, T]):
-    """Reads frames by number, when they are asked for."""
-
-    def __init__(self, numbers: Iterable[int], read: Callable[[int], T]) -> None:
-        self._numbers, self._read = dict.fromkeys(numbers), lru_cache(1)(read)
-
-    def __getitem__(self, number: int) -> T:
-        if number not in self:
-            raise KeyError(number)
-        return self._read(number)
-
-    def __contains__(self, number: object) -> bool:
-        return number in self._numbers
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(self._numbers)
-
-    def __len__(self) -> int:
-        return len(self._numbers)

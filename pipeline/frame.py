@@ -1,7 +1,7 @@
 """One frame is painted here: its device, regions, likeness, kept colours, mask and alpha."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Literal, NamedTuple, Protocol
@@ -86,6 +86,18 @@ class Stage(NamedTuple):
     side: int = 0  # of the first scale, if it does not follow from the stroke size
     # If it comes last: the only colours [N, 3] that a frame may have, whatever is blended later.
     palette: Callable[[int], Tensor] | None = None
+    local: bool = True  # whether a part of a picture can be painted without the rest
+    steady: bool = False  # whether it is cheap, and paints a thing alike in every frame
+
+
+class Learner(NamedTuple):
+    """Learns from photos, each with the artist's picture and its opacity, to paint other frames."""
+
+    learn: Callable[
+        [Iterable[tuple[Tensor, Tensor, Tensor]], Progress],
+        Callable[["FrameInputs"], "FrameInputs"],
+    ]
+    alone: bool = False  # whether a clip has only its keys to be painted from
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +116,8 @@ class FrameInputs:
     dino: Dino | None
     changing: bool  # whether other frames have another style
     mapping: Tensor | None  # of a series, if it is known
+    learner: Learner | None = None
+    onto: Tensor | None = None  # an approved result, which stays wherever the mask is black
 
     @cached_property
     def photo(self) -> Tensor:
@@ -115,6 +129,10 @@ class FrameInputs:
         methods = (layer.method for stage in self.stages for layer in stage.layers)
         spreading = self.controls.keyframes and self.stages  # which only a sequence can do
         return all(method.pointwise for method in methods) and not spreading
+
+    @property
+    def steady(self) -> bool:
+        return all(stage.steady for stage in self.stages)
 
     @staticmethod
     def map_tensors(frames: Sequence["FrameInputs"], make: Callable[..., Tensor]) -> "FrameInputs":
@@ -156,8 +174,8 @@ class FrameInputs:
         palettes = [stage.palette for stage in self.stages if stage.scale != "finer"]
         if palettes and palettes[-1]:
             painted = quantise(painted, palettes[-1](self.index))
-        rgb = torch.lerp(self.picture[:, :3], painted, self.mask)
-        return torch.cat([rgb, self.picture[:, 3:]], dim=1)
+        under = self.picture if self.onto is None else self.onto
+        return torch.cat([torch.lerp(under[:, :3], painted, self.mask), under[:, 3:]], dim=1)
 
     def _room(self) -> float:
         """Estimate the pixels of the largest tile that fits the device's free memory."""

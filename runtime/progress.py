@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import count
 
 from torch import Tensor
@@ -25,6 +26,19 @@ def ticker(progress: Progress, total: int) -> Callable[[Tensor], None]:
     """Make a function to call with a preview after each of `total` steps."""
     ticks = count(1)
     return lambda preview: progress(next(ticks), total, preview)
+
+
+@dataclass
+class Clock:
+    """Counts progress in one unit throughout, so that the time left can be told from it."""
+
+    progress: Progress
+    total: int = 0
+    spent: int = 0
+
+    def spend(self, cost: int) -> Progress:
+        start, self.spent = self.spent, self.spent + cost
+        return lambda done, of, shown: self.progress(start + cost * done // of, self.total, shown)
 
 
 class _Cancelled(BaseException):

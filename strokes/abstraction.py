@@ -6,8 +6,8 @@ from torch import Tensor
 
 from ..imaging.colour.spaces import fit_gamut, join, ramp, split
 from ..imaging.filters import blur, guided_blur
+from ..imaging.orientation import coherence, pixel_centres, sample, structure_tensor, tangents
 from ..imaging.sizes import size_of
-from .orientation import coherence, pixel_centres, sample, structure_tensor, tangents
 
 ROUNDS = 2
 STEP = 1.0  # px between the samples of a filter

@@ -13,11 +13,11 @@ from ..imaging.channels import to_rgb
 from ..imaging.colour.spaces import ramp
 from ..imaging.filters import blur
 from ..imaging.masks import item
+from ..imaging.orientation import coherence, flow_of, sample, tangents
 from ..imaging.references import Style
 from ..imaging.sizes import STROKE_SIDE, Size, resize, scale_size, size_of, with_mean_side
 from ..runtime.devices import to_device
 from ..runtime.seeds import stream
-from .orientation import coherence, flow_of, sample, tangents
 
 SITES = 1200  # the places of a painting that are measured
 # The share of them that marks are cut from, in a drawing and in a painting. The others lie on a

@@ -14,6 +14,7 @@ from torch import Tensor
 from ..imaging.colour.spaces import ramp
 from ..imaging.controls import Controls
 from ..imaging.filters import blur
+from ..imaging.orientation import flow_of, pixel_centres, sample
 from ..imaging.references import Reference, Style, cache_key, limit_chroma, mean_scale
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, stitch
@@ -27,7 +28,6 @@ from .abstraction import abstract
 from .brush import Brush, mixed_brush
 from .maps import stroke_maps
 from .method import BYTES_PER_PIXEL, carry_strokes
-from .orientation import flow_of, pixel_centres, sample
 from .painterly import Painter, contrast_of
 
 OVERLAP, GRID = 96, 16  # px; tiles start where the wide blurs' own grids do
@@ -73,7 +73,7 @@ class EnlargeMethod:
         )
         brush = measure(*key).near(picture) if self.brushed() else None
         small = sharper = resize(photo, size_of(picture))
-        enlarger = Enlarger(frame, small, brush, self.seed)
+        enlarger = Enlarger(frame, small, brush, self.seed, own_marks=not self.style)
         picture = enlarger.start
 
         def paint(box: Box) -> Tensor:
@@ -99,8 +99,14 @@ def _fine_brush(style: Style, index: int, side: float) -> Brush:
 class Enlarger:
     """Paints the tiles of one frame, by maps from its `photo` at the first scale."""
 
-    def __init__(self, frame: Frame, photo: Tensor, brush: Brush | None, seed: int) -> None:
+    def __init__(
+        self, frame: Frame, photo: Tensor, brush: Brush | None, seed: int, own_marks: bool
+    ) -> None:
         care, texture, lettering, *_ = stroke_maps(frame, photo)
+        if own_marks:  # then what was painted smooth stays smooth
+            marks = blur((frame.picture - blur(frame.picture, 1.5)).abs().mean(1, keepdim=True), 4)
+            texture = resize(texture, size_of(marks), "bilinear")
+            texture = texture.minimum((marks / (marks.mean() + 1e-6)).square())
         kept = ramp(preserve_weight(frame.likeness, photo), 0, KEPT)
         detail = _followed(frame.picture, photo).maximum(kept)
         detail = detail.maximum(resize(lettering, size_of(photo), "bilinear"))

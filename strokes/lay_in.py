@@ -11,13 +11,13 @@ from torch import Tensor
 
 from ..imaging.colour.spaces import fit_gamut, join, ramp, split
 from ..imaging.filters import blur, guided_blur, value_noise
+from ..imaging.orientation import pixel_centres, sample, structure_tensor
 from ..imaging.sizes import resize, size_of
 from ..runtime.devices import to_device
 from ..runtime.seeds import stream
 from .abstraction import abstract, follow_flow, line_strength, posterise
 from .brush import Brush, plain_brush
 from .maps import StrokeMaps
-from .orientation import pixel_centres, sample, structure_tensor
 from .painterly import Painter, contrast_of
 from .tessellation import tessellate
 

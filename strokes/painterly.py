@@ -12,11 +12,18 @@ from torch import Tensor
 
 from ..imaging.colour.spaces import ramp
 from ..imaging.filters import blur
+from ..imaging.orientation import (
+    coherence,
+    curvatures,
+    pixel_centres,
+    sample,
+    structure_tensor,
+    tangents,
+)
 from ..imaging.sizes import mean_side, resize, shrink, size_of
 from ..runtime.seeds import derive_seed
 from .brush import Brush
 from .canvas import Canvas, Strokes, jittered_grid
-from .orientation import coherence, curvatures, pixel_centres, sample, structure_tensor, tangents
 
 THRESHOLDS = 0, 0.24, 0.32, 0.42  # the error that calls for each brush, in the picture's contrasts
 SWEEPS = 6.5, 4  # for each width of a stroke's length, with the first brush and with the others

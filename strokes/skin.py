@@ -7,8 +7,8 @@ from torch import Tensor
 from ..backbones.dino import DinoFeatures
 from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.filters import blur, guided_blur
+from ..imaging.orientation import pixel_centres
 from ..imaging.sizes import STROKE_SIDE, mean_side, resize, shrink, size_of
-from .orientation import pixel_centres
 
 CELLS = 48  # the surest cells of the faces, which all else is compared with
 HUE, TONE = 0.035, 0.3  # tolerances of colour

@@ -14,6 +14,7 @@ LAYERS = [
     "api",
     "batch",
     "training",
+    "analogy",
     "fagstyle",
     "scin_transfer",
     "strokes",

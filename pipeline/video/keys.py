@@ -66,12 +66,13 @@ class Key:
         return (paint + ((target / result).sqrt().clamp(1, 1.3) - 1) * detail).clamp(0, 1)
 
 
-def between(earlier: Warped, later: Warped, time: float) -> Tensor:
+def between(earlier: Warped, later: Warped, time: float) -> Warped:
     """Blend two warped keyframes by time and confidence, with a softer mask for colour."""
     weight = time * (later.confidence + MIN_CONFIDENCE)
     share = weight / ((1 - time) * (earlier.confidence + MIN_CONFIDENCE) + weight)
     colours = (_smooth(share, BROAD) - share) * _smooth(later.picture - earlier.picture, STROKES)
-    return (cross_fade(earlier.picture, later.picture, share) + colours).clamp(0, 1)
+    picture = (cross_fade(earlier.picture, later.picture, share) + colours).clamp(0, 1)
+    return Warped(picture, earlier.confidence.lerp(later.confidence, share))
 
 
 def _smooth(picture: Tensor, divisor: int) -> Tensor:

@@ -19,7 +19,7 @@ CUT_SHARE = 0.7  # a frame with more new content than this begins a shot
 MAX_NEW, MAX_ZOOM = 0.3, 0.12  # the new content and the zoom that may add up between keyframes
 MIN_GAP, MAX_GAP = 5, 24  # frames between keyframes
 MEDIAN_FRAMES = 9  # the median filter that keeps a flash from setting a shot's exposure
-MIN_GAIN = 0.02
+MIN_GAIN, SLIGHT = 0.02, 0.2
 CLIPPED = 0.95  # a pixel brighter than this may have been clipped
 
 
@@ -35,6 +35,12 @@ class GainOffset(NamedTuple):
     def off(self, picture: Tensor) -> Tensor:
         rgb = ((picture[:, :3] - self.offset) / max(self.gain, MIN_GAIN)).clamp(0, 1)
         return torch.cat([rgb, picture[:, 3:]], dim=1)
+
+    def eased(self) -> "GainOffset":
+        """Keep a fade or a flash, and leave out the slight changes that would tint an ink."""
+        change = max(abs(self.gain - 1), float(self.offset.abs().max()))
+        share = min(1, max(0, change / SLIGHT - 1))
+        return GainOffset(1 + share * (self.gain - 1), share * self.offset)
 
     @property
     def full(self) -> bool:

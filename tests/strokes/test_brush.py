@@ -5,10 +5,10 @@ import torch
 from support.pictures import difference, flat, line_drawing, noise, painting, photo, wash
 
 from geodesic_style.imaging.filters import blur
+from geodesic_style.imaging.orientation import sample
 from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.strokes.brush import measure_brush, mixed_brush
-from geodesic_style.strokes.orientation import sample
 
 WASH = wash()
 

@@ -20,7 +20,8 @@ STYLE = gs.Reference(painting(), scale=0.25)
 REGIONS = [STYLE, gs.Reference(painting("road"), scale=0.25, region=LEFT)]
 SMALL = partial(gs.Controls, stroke_size=4)
 MASKED = SMALL(keep_colours=0.5, mask=LEFT, likeness_mask=1 - LEFT, likeness=0.7)
-KEYED = SMALL(frames="sequence", keyframes={0: 1 - FRAMES[:1]})
+DOT = torch.nn.functional.pad(torch.ones(1, 1, 8, 8), (50, 54, 40, 48))
+KEYED = SMALL(frames="sequence", keyframes={0: torch.cat([1 - FRAMES[:1], DOT], dim=1)})
 FEW_WINDOWS = gs.Terms(per_step=2, samples=4)
 
 
@@ -53,6 +54,14 @@ def look():
     return gs.from_look("a.look", device=CUDA)(PHOTO)
 
 
+def fit():
+    return gs.from_edit(1 - photo(200, 224)[..., 10:, 20:], device=CUDA)(photo(400, 448))
+
+
+def learned():
+    return gs.from_pairs(PHOTO, 1 - PHOTO, effort=0.05, device=CUDA)(FRAMES[:1])
+
+
 CASES = {
     "one pass": lambda: one_pass(strength=0.5)(PHOTO),
     "refined": lambda: refined(controls=MASKED)(PHOTO),
@@ -70,4 +79,7 @@ CASES = {
     "lines": lambda: one_pass(line_drawing())(PHOTO),
     "metrics": metrics,
     "look": look,
+    "fit": fit,
+    "learned": learned,
+    "repair": lambda: one_pass(controls=SMALL(mask=LEFT, onto=1 - PHOTO))(PHOTO),
 }

@@ -1,4 +1,5 @@
 import torch
+import torch.nn.functional as F
 
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import read_picture
@@ -71,3 +72,22 @@ def pan(picture, frames, shift=3, sigma=2 / 255):
 def flicker(clip, shift=3):
     """The mean difference between frames of a `pan`, with the motion taken out."""
     return difference(clip[1:, ..., : clip.shape[-1] - shift], clip[:-1, ..., shift:])
+
+
+INKS = torch.tensor([[30, 38, 90], [200, 35, 48], [20, 140, 110], [250, 242, 200]]) / 255
+
+
+def cartoon(picture):
+    """Four flat inks by lightness, and black lines."""
+    lightness = picture.mean(1, keepdim=True)
+    flats = INKS[(4 * blur(lightness, 1.5)[:, 0]).long().clamp(0, 3)].movedim(3, 1)
+    return flats * (1 - ((blur(lightness, 2) - blur(lightness, 1) - 0.02) / 0.01).clamp(0, 1))
+
+
+def moved(picture, zoom=(0.92, 0.94), shift=(0.06, -0.04), drift=0.0, size=None):
+    """As an editing model returns a picture: zoomed, stretched, shifted and a little bent."""
+    view = torch.tensor([[[zoom[0], 0, shift[0]], [0, zoom[1], shift[1]]]])
+    size = size or picture.shape[2:]
+    grid = F.affine_grid(view, [1, 1, *size], align_corners=False)
+    grid += resize(2 * drift * (2 * noise(1, 2, 3, 3) - 1), size).movedim(1, 3)
+    return F.grid_sample(picture, grid, "bicubic", "reflection", align_corners=False).clamp(0, 1)

@@ -5,12 +5,13 @@ import torch
 import torch.nn.functional as F
 from PIL import Image, ImageDraw
 from support.painters import brush, invert, pipeline, scribble
-from support.pictures import difference, flat, flicker, left_half, pan, photo
+from support.pictures import difference, flat, flicker, left_half, moved, pan, photo
 
 from geodesic_style.imaging.files import from_pil, to_pil
 from geodesic_style.imaging.filters import blur
-from geodesic_style.pipeline.core import Lazy, paint_frames
+from geodesic_style.pipeline.core import paint_frames
 from geodesic_style.runtime.errors import InputError
+from geodesic_style.runtime.lazy import Lazy
 
 SCENE = photo(96, 150)
 PAN = pan(SCENE, 12, 2, 0)
@@ -137,7 +138,8 @@ def test_the_artists_key_appears_exactly_and_spreads_both_ways():
 
 
 @pytest.mark.parametrize(
-    ("keyframes", "cause"), [({12: PAN[:1]}, "no frame 12"), ({0: photo()}, "differ in shape")]
+    ("keyframes", "cause"),
+    [({12: PAN[:1]}, "no frame 12"), ({0: photo(name="cat")}, "differ in shape")],
 )
 def test_an_unfit_keyframe_is_refused(keyframes, cause):
     with pytest.raises(InputError, match=cause):
@@ -192,3 +194,27 @@ def test_a_retouched_cut_out_is_opaque_where_its_frame_is_as_clear():
     clip = torch.cat([PAN, torch.linspace(0, 1, 128).expand(12, 1, 96, -1)], dim=1)
     drawn = from_pil(to_pil(torch.cat([0.5 * PAN[3:4], clip[3:4, 3:]], dim=1)))
     assert painted(clip, keyframes={3: drawn})[3, :3, :, 1:].equal(drawn[0, :3, :, 1:])
+
+
+def test_a_shifted_key_is_fitted():
+    result = painted(PAN, invert, keyframes={3: moved(1 - PAN[3:4])})
+    assert max(map(difference, result, 1 - PAN)) < 0.025
+
+
+def test_a_retouch_sticks_to_an_actor_who_comes_out_of_the_shade():
+    clip, actor = photo(128, 160, "rocket").repeat(13, 1, 1, 1), photo(60, 60, "cat")[0]
+    for i, frame in enumerate(clip):
+        frame[:, 30 + i : 90 + i, 6 * i : 6 * i + 60] = actor * (0.4 + 0.05 * i)
+    key = 1 - clip[6:7]
+    key[..., 60:72, 60:72] = flat([1, 0, 0], 12, 12)
+    result = painted(clip, invert, keyframes={6: key})
+    for i, frame in enumerate(result):
+        y, x = (frame[0] - frame[1] > 0.6).nonzero().float().T
+        assert 120 < len(y) < 170
+        assert abs(y.mean() - 59.5 - i) < 1.5 and abs(x.mean() - 29.5 - 6 * i) < 1.5
+
+
+def test_a_retouch_fades_towards_a_later_key_that_lacks_it():
+    result = painted(PAN, invert, keyframes={1: dot_layer(), 9: 1 - PAN[9:10]})
+    errors = (result - (1 - PAN)).abs().amax((1, 2, 3))
+    assert errors[4] > 0.4 and errors[8] < errors[4] / 2 and errors[9:].max() < 0.1

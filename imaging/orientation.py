@@ -4,8 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..imaging.filters import blur
-from ..imaging.sizes import Size, size_of
+from .filters import blur
+from .sizes import Size, size_of
 
 
 def pixel_centres(picture: Tensor) -> Tensor:

@@ -1,0 +1,1 @@
+"""Image analogies (Hertzmann et al. 2001): the artist's own picture is fitted, and learned from."""
