@@ -3,15 +3,18 @@
 import shutil
 from bisect import bisect_left
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from ..imaging.files import read_picture, write_picture
 from ..imaging.video.reading import Clip, open_clip
 from ..imaging.video.writing import check_target, write_clip
 from ..pipeline.core import Pipeline, paint_frames
 from ..runtime.atomic import remove_partial_files
+from ..runtime.background import in_background
 from ..runtime.errors import InputError
 from ..runtime.lazy import Lazy
 from ..runtime.processes import Processes
@@ -34,7 +37,9 @@ class ClipJob:
         self.pipeline = paint.under(keyframes=keys)
         self.pipeline.count(("frames", torch.empty(count)))
         self.pipeline.controls.require_keys_within(count)
-        self.alpha = max(self.clip.frame(number).shape[1] for number in self.span) == 4
+        self.alpha = self.clip.is_transparent(self.span)
+        for number in self.span:  # a damaged clip is refused before any work
+            self.clip.decoded(number)
         if self.scratch:
             check_target(job.target, self.clip, self.span, self.alpha)
 
@@ -73,9 +78,14 @@ class ClipJob:
         require_shared(self.folder)
         frames = Lazy(self.span, lambda n: self.pipeline.frame_inputs(self.clip.frame(n), n))
         earlier = Lazy(sorted(done), lambda number: read_picture(self.frame_file(number)))
-        for number, result in paint_frames(frames, progress, earlier, processes.share):
-            write_picture(result, self.frame_file(number))
+
+        def write(number: int, result: Tensor) -> None:
+            write_picture(result, self.frame_file(number), quick=self.scratch)
             note_made(self.folder, self.frame_file(number), processes.rank)
+
+        with in_background() as behind:
+            for number, result in paint_frames(frames, progress, earlier, processes.share):
+                behind(partial(write, number, result))
 
     def encode(self) -> Callable[[Path], None]:
         """Encode the painted frames, and return the function that moves the clip to its target."""

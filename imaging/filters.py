@@ -1,6 +1,7 @@
 """Blurs, edge-aware filters and noise."""
 
 import math
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
@@ -50,6 +51,17 @@ def _add_shifted(padded: Tensor, taps: list[float], dim: int) -> Tensor:
     return total
 
 
+def dilate(picture: Tensor, radius: int) -> Tensor:
+    """Take the maximum over a square. On a CPU, `max_pool2d` is ten times as slow."""
+    picture = F.pad(picture, [radius] * 4, "replicate")
+    for dim in (2, 3):
+        length = picture.shape[dim] - 2 * radius
+        picture = reduce(
+            torch.maximum, (picture.narrow(dim, n, length) for n in range(2 * radius + 1))
+        )
+    return picture
+
+
 def guided_blur(picture: Tensor, guide: Tensor, sigma: float, least_edge: float) -> Tensor:
     """Blur `picture`, but not across the edges of `guide` [B, 1, H, W] (He et al. 2010)."""
     mean, guide_mean = blur(picture, sigma), blur(guide, sigma)
@@ -74,12 +86,19 @@ def cross_fade(first: Tensor, second: Tensor, share: Tensor, renew: bool = False
     """
     unit = max(1, mean_side(size_of(first)) / STROKE_SIDE)
     ours, theirs = (x - blur(x, STROKE * unit) for x in (first, second))
+    lost = lost_contrast(ours, theirs, share, unit, renew) * torch.lerp(ours, theirs, share)
+    return (torch.lerp(first, second, share) + lost).clamp(0, 1)
+
+
+def lost_contrast(
+    ours: Tensor, theirs: Tensor, share: Tensor, unit: float = 1, renew: bool = False
+) -> Tensor:
+    """Measure how much of a blend of two pictures' detail must be added to it again."""
     products = [(x * y).mean(1) for x, y in ((ours, ours), (theirs, theirs), (ours, theirs))]
     a, b, both = blur(torch.stack(products, 1) + 1e-7, AREA * unit).split(1, dim=1)
     found = (1 - share) ** 2 * a + share**2 * b + 2 * share * (1 - share) * both
     gain = ((a if renew else torch.lerp(a, b, share)) / found.clamp_min(1e-9)).sqrt()
-    lost = (gain.clamp(1, MAX_GAIN) - 1) * torch.lerp(ours, theirs, share)
-    return (torch.lerp(first, second, share) + lost).clamp(0, 1)
+    return gain.clamp(1, MAX_GAIN) - 1
 
 
 def joint_bilateral_upsample(

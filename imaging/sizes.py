@@ -41,8 +41,9 @@ def resize(picture: Tensor, size: Size, mode: str = "bicubic") -> Tensor:
 
 
 def upsample(picture: Tensor, size: Size) -> Tensor:
-    """Enlarge bilinearly. It is faster than `resize`, and Apple's GPUs have it."""
-    kernel = partial(F.interpolate, size=size, mode="bilinear")
+    """Enlarge bilinearly, with whichever kernel is faster. Apple's GPUs have only the plain one."""
+    separable = picture.is_cpu and picture.is_contiguous() and picture.dtype == torch.float32
+    kernel = partial(F.interpolate, size=size, mode="bilinear", antialias=separable)
     return apply_linear(kernel, partial(_resize_adjoint, size_of(picture), "bilinear"), picture)
 
 

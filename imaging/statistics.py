@@ -11,6 +11,8 @@ from ..runtime.devices import to_device
 from ..runtime.gradients import select_rows
 from .sizes import resize, size_of
 
+RUN = 64
+
 
 def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
     """[B, C, H, W] -> [B, N, C]. With `visible` [1, 1, h, w], each place is kept by that chance."""
@@ -33,6 +35,24 @@ def spread_sample(rows: Tensor, most: int, phase: float = 0) -> Tensor:
 def _golden_sequence(count: int) -> Tensor:
     """Fill [0, 1) evenly, in steps of the golden ratio, which cannot align with a pattern."""
     return torch.arange(count, dtype=torch.float64) * 0.6180339887498949 % 1
+
+
+def nearest(queries: Tensor, keys: Tensor) -> Tensor:
+    """Find, for each of `queries` [N, D], the index of the key with the largest product."""
+    keys = torch.cat([keys, keys[:1].expand(spare := -len(keys) % RUN, -1)])
+    at_once = max(1, (2**20 if queries.is_cpu else 2**26) // len(keys))  # a CPU's stay in its cache
+    return torch.cat([_argmax(part @ keys.T) for part in queries.split(at_once)]) % (
+        len(keys) - spare
+    )
+
+
+def _argmax(scores: Tensor) -> Tensor:
+    """On a CPU `amax` is vectorised and `argmax` is not, so that searches only the best run."""
+    runs = scores.unflatten(1, (RUN, -1))
+    column = runs.amax(1).argmax(1)
+    return (
+        runs.take_along_dim(column[:, None, None], 2).flatten(1).argmax(1) * runs.shape[2] + column
+    )
 
 
 def mean_and_deviation(rows: Tensor, floor: float) -> tuple[Tensor, Tensor]:

@@ -10,23 +10,27 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from ..runtime.devices import to_device
+from ..runtime.memory import TILES, free_memory
 from .sizes import Size, size_of
 
 Box = tuple[EllipsisType, slice, slice]  # indexes a picture
 PIECE, SEAM = 128, 8  # a sample is made of squares, and what lies near their edges does not count
-MAX_TILES = 8
+MAX_TILES, LARGEST = 8, TILES[0]
+BYTES_PER_PIXEL = 200  # of a frame on the device, with its working copies
 
 
 def to_model_device(picture: Tensor, models: Sequence[nn.Module], tile: int) -> Tensor:
     """Move `picture` to the device of `models`, wherever a host has moved them.
 
-    One of more than `MAX_TILES` stays in main memory, and only its tiles visit the device. So does
-    any picture for Apple's GPUs, which share that memory and cannot resample.
+    One of more than `MAX_TILES` goes only if there is ample room, and memory has not run out on a
+    larger tile. Else only its tiles visit the device. So do those of any picture for Apple's GPUs,
+    which share main memory and cannot resample.
     """
-    if not models or math.prod(size_of(picture)) > MAX_TILES * tile**2:
+    if not models or (weight := next(models[0].parameters())).is_mps:
         return picture
-    weight = next(models[0].parameters())
-    return picture if weight.is_mps else picture.to(weight.device)
+    pixels = math.prod(size_of(picture))
+    ample = tile == LARGEST and 2 * BYTES_PER_PIXEL * pixels < free_memory(weight.device)
+    return picture.to(weight.device) if pixels <= MAX_TILES * tile**2 or ample else picture
 
 
 def spans(length: int, tile: int, overlap: int) -> list[slice]:

@@ -15,7 +15,7 @@ from ..imaging.controls import Controls
 from ..imaging.masks import Masks, frame_count, item, mask_for, region_shares
 from ..imaging.references import Style, by_region
 from ..imaging.sizes import Size, require_same_shape, resize, size_of
-from ..imaging.tiles import MAX_TILES
+from ..imaging.tiles import BYTES_PER_PIXEL, MAX_TILES
 from ..runtime.lazy import Lazy
 from ..runtime.memory import TILES
 from ..runtime.progress import Progress, part_of, quiet
@@ -25,8 +25,6 @@ from .guides import changed_mask
 from .repair import approved_result, repair
 from .series import match_series, series_mapping
 from .video.sequence import paint_sequence
-
-BYTES_PER_PIXEL = 200  # of a frame on the device, with its working copies
 
 
 @dataclass(eq=False)

@@ -20,7 +20,7 @@ from ..imaging.tiles import to_model_device
 from ..runtime.devices import to_device
 from ..runtime.errors import NonFiniteError
 from ..runtime.gradients import differentiable
-from ..runtime.memory import free_memory, with_tile_that_fits
+from ..runtime.memory import TILES, free_memory, with_tile_that_fits
 from ..runtime.progress import Progress, part_of
 from .guides import likeness_map
 from .multiscale import first_scale, most_pixels
@@ -29,7 +29,7 @@ from .seamless import fold_margins, pad_circular
 
 class Warped(NamedTuple):
     picture: Tensor  # an earlier result, moved to where things are now
-    confidence: Tensor  # [1, 1, H, W]: 0 where something new has come into view
+    confidence: Tensor  # [1, 1, h, w]: 0 where something new has come into view
 
 
 @dataclass(frozen=True)
@@ -134,6 +134,10 @@ class FrameInputs:
     def steady(self) -> bool:
         return all(stage.steady for stage in self.stages)
 
+    def upload(self, picture: Tensor) -> Tensor:
+        """Move a picture or a map of this frame to the models' device, if it fits there."""
+        return to_model_device(picture, self.models, TILES[0])
+
     @staticmethod
     def map_tensors(frames: Sequence["FrameInputs"], make: Callable[..., Tensor]) -> "FrameInputs":
         """Copy the first of `frames`, with `make` applied to each picture and map of them all."""
@@ -175,7 +179,8 @@ class FrameInputs:
         if palettes and palettes[-1]:
             painted = quantise(painted, palettes[-1](self.index))
         under = self.picture if self.onto is None else self.onto
-        return torch.cat([torch.lerp(under[:, :3], painted, self.mask), under[:, 3:]], dim=1)
+        rgb = torch.lerp(under[:, :3], painted, self.mask)
+        return torch.cat([rgb, under[:, 3:]], dim=1) if under.shape[1] == 4 else rgb
 
     def _room(self) -> float:
         """Estimate the pixels of the largest tile that fits the device's free memory."""

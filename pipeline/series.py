@@ -25,7 +25,7 @@ def fit_mappings(inputs: FrameInputs, painted: Tensor) -> list[LutFit]:
     """Fit a LUT for each region, from the photo's broad colours to those of `painted`."""
     size = with_mean_side(size_of(painted), FITTED_SIDE)
     before, after, *areas = (
-        resize(x, size, "bilinear")
+        resize(x, size, "bilinear").cpu()
         for x in (inputs.photo, painted, *(part * inputs.mask for part in inputs.parts[-1]))
     )
     return [fit_lut(before, after, area) for area in areas]

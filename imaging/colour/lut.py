@@ -6,6 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ...runtime.devices import to_device
+
 KNOTS = 17
 BANDWIDTH = 0.07  # in RGB, of the narrowest Gaussian kernel of a fit
 MIN_SUPPORT = 0.002  # a colour with a smaller share of a picture's pixels is barely known
@@ -14,7 +16,9 @@ MIN_SUPPORT = 0.002  # a colour with a smaller share of a picture's pixels is ba
 def apply_lut(picture: Tensor, table: Tensor) -> Tensor:
     """Look up RGB [1, 3, H, W] in `table`, with trilinear interpolation."""
     grid = 2 * picture.movedim(1, 3)[:, None] - 1
-    return F.grid_sample(table[None], grid, "bilinear", "border", align_corners=True)[:, :, 0]
+    return F.grid_sample(
+        to_device(table, picture)[None], grid, "bilinear", "border", align_corners=True
+    )[:, :, 0]
 
 
 def identity_lut(knots: int = KNOTS) -> Tensor:

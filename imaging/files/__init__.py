@@ -60,11 +60,14 @@ def picture_format(path: Path, alpha: bool = False, size: Size = (1, 1)) -> str:
     return kind
 
 
-def write_picture(picture: Tensor, path: str | Path, like: str | Path | None = None) -> None:
+def write_picture(
+    picture: Tensor, path: str | Path, like: str | Path | None = None, quick: bool = False
+) -> None:
     """Save sRGB [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before.
 
     `like` is the file that the picture was made from. The result gets its depth, profile, DPI
-    and credits, and its exact values where the picture is unchanged.
+    and credits, and its exact values where the picture is unchanged. A `quick` PNG is packed
+    loosely, for a file that will not last.
     """
     check_pictures(picture)
     kind = picture_format(path := Path(path), picture.shape[1] == 4, size_of(picture))
@@ -74,7 +77,7 @@ def write_picture(picture: Tensor, path: str | Path, like: str | Path | None = N
     frame = picture[0].detach().float().cpu().expand(max(3, picture.shape[1]), -1, -1)
     stored = stored_like(frame.permute(1, 2, 0).numpy(), original, kind)
     with atomic_write(path) as file:
-        write_stored(stored, file, kind)
+        write_stored(stored, file, kind, quick)
 
 
 def from_pil(picture: Image.Image) -> Tensor:

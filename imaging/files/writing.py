@@ -36,7 +36,7 @@ def stored_like(picture: np.ndarray, like: Stored | None, kind: str) -> Stored:
     return Stored(colours, alpha, profile, like.dpi, like.credit)
 
 
-def write_stored(stored: Stored, file: BinaryIO, kind: str) -> None:
+def write_stored(stored: Stored, file: BinaryIO, kind: str, quick: bool = False) -> None:
     """Write `stored` alone, so that no other metadata of the input can reach the file."""
     pixels = stored.colours if stored.alpha is None else np.dstack([stored.colours, stored.alpha])
     exif, xmp = tags.as_exif(stored.credit, stored.dpi), tags.as_xmp(stored.credit)
@@ -47,7 +47,8 @@ def write_stored(stored: Stored, file: BinaryIO, kind: str) -> None:
     image = image_of(pixels, "rgb16" if pixels.itemsize == 2 else "srgb", stored.profile)
     image = image.copy(xres=stored.dpi[0] / 25.4, yres=stored.dpi[1] / 25.4)
     if kind == "PNG":
-        tags.write_png(file, image.pngsave_buffer(filter="paeth", keep="icc"), stored.credit, exif)
+        packing = {"filter": "up", "compression": 1} if quick else {"filter": "paeth"}
+        tags.write_png(file, image.pngsave_buffer(keep="icc", **packing), stored.credit, exif)
         return
     if xmp:
         image.set_type(pyvips.GValue.blob_type, "xmp-data", xmp)

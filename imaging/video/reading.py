@@ -46,8 +46,18 @@ class Clip(ABC):
     def __len__(self) -> int:
         return len(self.times) - 1
 
+    def is_transparent(self, span: range) -> bool:
+        return self.has_alpha and any(self.frame(number).shape[1] == 4 for number in span)
+
+    def frame(self, number: int) -> Tensor:
+        return _drop_opaque_alpha(self._convert(self.decoded(number)))
+
     @abstractmethod
-    def frame(self, number: int) -> Tensor: ...
+    def decoded(self, number: int) -> Any:
+        """Return a frame in the decoder's own form, or say where the clip is damaged."""
+
+    @abstractmethod
+    def _convert(self, frame: Any) -> Tensor: ...
 
 
 def is_clip(path: Path) -> bool:
@@ -110,13 +120,16 @@ class Animation(Clip):
             whole = getattr(file, "n_frames", 1) == self._first + len(delays)
         self.times, self._readable = [0, *accumulate(delays + [100] * (not whole))], len(delays)
 
-    def frame(self, number: int) -> Tensor:
+    def decoded(self, number: int) -> Image.Image:
         if number >= self._readable:
             raise _damaged(self.path, self.times[number] * self.time_base)
         if number not in self._kept:
             self._file.seek(self._first + number)
             self._kept = _keep(self._kept, number, self._file.convert("RGBA"))
-        return _drop_opaque_alpha(from_pil(self._kept[number]))
+        return self._kept[number]
+
+    def _convert(self, frame: Image.Image) -> Tensor:
+        return from_pil(frame)
 
 
 class Video(Clip):
@@ -188,7 +201,7 @@ class Video(Clip):
                     break
         return ((bisect_left(self.times, frame.pts), frame) for frame in frames)
 
-    def frame(self, number: int) -> Tensor:
+    def decoded(self, number: int) -> Any:
         reach = KEPT if self._keyframes else math.inf  # how far decoding on beats seeking
         if number not in self._kept and not self._next <= number < self._next + reach:
             self._frames = self._seek(self.times[number])
@@ -200,7 +213,7 @@ class Video(Clip):
         if number >= self._readable or number not in self._kept or self._kept[number].is_corrupt:
             self._next = math.inf
             raise _damaged(self.path, (self.times[number] - self.times[0]) * self.time_base)
-        return self._convert(self._kept[number])
+        return self._kept[number]
 
     def _convert(self, frame: Any) -> Tensor:
         """Return the frame as upright RGB, at the size of the clip's first frame."""
@@ -215,13 +228,14 @@ class Video(Clip):
             src_color_range=frame.color_range,
             dst_color_range="JPEG",
         )
-        picture = torch.from_numpy(rgb.astype(np.float32) / WHITE).permute(2, 0, 1)[None]
+        planes = rgb.transpose(2, 0, 1)[: 3 + self.has_alpha]
+        picture = torch.from_numpy(planes.astype(np.float32, order="C"))[None]
         if turn := frame.side_data.get("DISPLAYMATRIX"):
             a, b, _, c, d = np.frombuffer(turn, np.int32)[:5].tolist()
             if abs(b) > abs(a):
                 picture, a, d, self.pixel_aspect = picture.mT, c, b, 1 / self._stored_aspect
             picture = picture.flip([axis for axis, sign in ((3, a), (2, d)) if sign < 0])
-        return _drop_opaque_alpha(picture.clamp(max=1))
+        return picture.div_(WHITE).clamp_(max=1)
 
 
 def _rises(times: list[Any]) -> bool:
@@ -233,4 +247,4 @@ def _keep(frames: dict[int, Any], number: int, frame: Any) -> dict[int, Any]:
 
 
 def _drop_opaque_alpha(picture: Tensor) -> Tensor:
-    return picture if picture[:, 3].min() < 0.998 else picture[:, :3]
+    return picture if picture.shape[1] == 4 and picture[:, 3].min() < 0.998 else picture[:, :3]

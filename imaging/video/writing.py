@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 import torch.nn.functional as F
 from torch import Tensor
 
@@ -67,7 +68,7 @@ def result_suffix(path: Path) -> str:
         return path.suffix
     with suppress(StyleError):
         clip = open_clip(path)
-        if clip.has_alpha and any(clip.frame(n).shape[1] == 4 for n in range(len(clip))):
+        if clip.is_transparent(range(len(clip))):
             return ".webm" if suffix == ".webm" else ".mov"
     return ".mp4"
 
@@ -132,9 +133,10 @@ def _encode(stream: Any, frames: Iterable[Tensor], times: list[int]) -> Iterator
 
     def convert(picture: Tensor, time: int) -> Any:
         margins = 0, codec.width - picture.shape[3], 0, codec.height - picture.shape[2]
-        rgb = (F.pad(picture, margins, "replicate")[0].permute(1, 2, 0) * WHITE).round().numpy()
+        picture = F.pad(picture, margins, "replicate") if any(margins) else picture
+        rgb = picture[0].mul(WHITE).round_().to(torch.uint16).permute(1, 2, 0).contiguous().numpy()
         name = "rgba64le" if rgb.shape[2] == 4 else "rgb48le"
-        frame = av.VideoFrame.from_ndarray(rgb.astype(np.uint16, order="C"), name).reformat(
+        frame = av.VideoFrame.from_ndarray(rgb, name).reformat(
             format=codec.pix_fmt,
             interpolation="BICUBIC",
             dst_colorspace="ITU709",

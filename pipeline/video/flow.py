@@ -1,11 +1,14 @@
 """Optical flow by pyramidal Lucas-Kanade, with PatchMatch-like propagation from neighbours."""
 
+from functools import lru_cache
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ...imaging.filters import blur
 from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
+from ...runtime.devices import to_device
 
 MIN_SIDE, MAX_SIDE = 6, 256  # of the pyramid
 WINDOW_SIGMA = 2.0
@@ -68,16 +71,22 @@ def _smooth(flow: Tensor, confidence: Tensor) -> Tensor:
 
 
 def _resize_flow(flow: Tensor, size: Size) -> Tensor:
-    gains = flow.new_tensor([size[1] / flow.shape[3], size[0] / flow.shape[2]])
+    gains = to_device([size[1] / flow.shape[3], size[0] / flow.shape[2]], flow)
     return resize(flow, size, "bilinear") * gains[:, None, None]
 
 
 def warp(picture: Tensor, flow: Tensor, outside: str = "border", mode: str = "bicubic") -> Tensor:
-    grid = 2 * sample_positions(flow) / torch.tensor(size_of(flow)[::-1]) - 1
-    return F.grid_sample(picture, grid, mode, outside, align_corners=False)
+    return F.grid_sample(picture, to_grid(flow), mode, outside, align_corners=False)
 
 
-def sample_positions(flow: Tensor) -> Tensor:
-    """Return the positions [B, H, W, 2] that `flow` takes the pixels' centres to."""
-    x, y = (torch.arange(length) + 0.5 for length in size_of(flow)[::-1])
-    return torch.stack([x + flow[:, 0], y[:, None] + flow[:, 1]], dim=3)
+def to_grid(flow: Tensor, unit: Size | None = None) -> Tensor:
+    """Make a sampling grid of `flow`, which counts its own pixels or those of a size `unit`."""
+    centres, gains = _identity(size_of(flow), unit or size_of(flow), flow.device)
+    return torch.addcmul(centres, flow, gains).movedim(1, 3)
+
+
+@lru_cache(24)
+def _identity(size: Size, unit: Size, device: torch.device) -> tuple[Tensor, Tensor]:
+    y, x = ((2 * torch.arange(length, device=device) + 1) / length - 1 for length in size)
+    gains = torch.tensor([2 / unit[1], 2 / unit[0]], device=device)
+    return torch.stack(torch.meshgrid(x, y, indexing="xy")), gains[:, None, None]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
+from ...imaging.filters import dilate
 from ...imaging.sizes import Size, shrink
 from ...imaging.tiles import Box
 
@@ -18,11 +18,15 @@ BLACK = 0.03
 def is_card(photo: Tensor) -> bool:
     """Tell whether a frame is one flat colour, with only lettering or a flat logo on it."""
     small = shrink(photo, CARD_SIDE)
-    ink = (small - small.flatten(2).median(2).values[..., None, None]).abs().amax(1, keepdim=True)
+    ink = (
+        (small - small[..., ::4, ::4].flatten(2).median(2).values[..., None, None])
+        .abs()
+        .amax(1, keepdim=True)
+    )
     if (ink < FLAT_TOLERANCE).float().mean() < MIN_BACKGROUND:
         return False
     shaded = ((ink >= FLAT_TOLERANCE) & (ink < 0.85 * ink.max())).float()
-    return bool(-F.max_pool2d(-shaded, 7, 1, 3).mean() < MAX_SHADED)
+    return bool(-dilate(-shaded, 3).mean() < MAX_SHADED)
 
 
 class Bars(NamedTuple):

@@ -10,18 +10,17 @@ from torch import Tensor
 
 from ...imaging.channels import to_rgb
 from ...imaging.filters import cross_fade
-from ...imaging.sizes import require_same_shape, shrink, size_of
+from ...imaging.sizes import require_same_shape, resize, shrink, size_of
 from ...runtime.lazy import Lazy
 from ...runtime.progress import Clock
 from ..frame import FrameInputs, Warped
 from ..series import apply_mappings, fit_mappings
 from .drawn import Drawn, Placed, decal_layer, place_decals
-from .keys import Key, between
+from .keys import Key, between, reduced
 from .lessons import Adopt, KeyLessons
 from .shots import Shot
-from .tracks import Track, follow
+from .tracks import TRACKED_SIDE, Track, follow
 
-TRACKED_SIDE = 448
 CARRY_OVER = 0.8  # of a key's paint, what is left in a new key for each frame between them
 # For the progress bar. A key's cost is for each pass of SCIN.
 KEY_COST, FRAME_COST, LESSON_COST = 300, 100, 4000
@@ -56,6 +55,7 @@ class ShotPainter:
         self.cost = self.key_cost * len({*self.fresh, *self.drawn}) + self.study_cost
         self.cost += FRAME_COST * len({*numbers} - self.keys)
         self.adopt: Adopt = lambda inputs: inputs
+        self.steady = False
         self.beneath: dict[int, Tensor] = {}  # the artist's keys without their decals
         self.decals: dict[int, list[Placed]] = defaultdict(list)
 
@@ -76,31 +76,38 @@ class ShotPainter:
         for run in self.runs:
             if key.number != run[0]:
                 key = first if run[0] == first.number else self._key(run[0])
-            guides = {number: _guide(self._normalised(number)) for number in sorted(run)}
+            small = {number: reduced(self._normalised(number)) for number in sorted(run)}
+            guides = {number: _guide(inputs) for number, inputs in small.items()}
             onwards = list(follow(guides[run[0]], (guides[number] for number in run[1:])))
             if run[-1] not in self.keys:
                 for number, track in zip(run[1:], onwards, strict=True):
-                    inputs = self._normalised(number)
-                    yield from self._result(number, self._mend(inputs, key.warp_to(track, inputs)))
+                    yield from self._carried(number, key.warp_to(track, small[number]))
                 continue
             following = self._key(run[-1], key, onwards.pop())
             yield from self._result(following.number, following.paint)
             back = follow(guides[run[-1]], (guides[number] for number in run[-2:0:-1]))
             for place, track in zip(range(len(run) - 2, 0, -1), back, strict=True):
-                inputs = self._normalised(run[place])
+                inputs = small.pop(run[place])
                 both = key.warp_to(onwards.pop(), inputs), following.warp_to(track, inputs)
-                carried = between(*both, place / (len(run) - 1))
-                yield from self._result(run[place], self._mend(inputs, carried))
+                yield from self._carried(run[place], between(*both, place / (len(run) - 1)))
             key = following
 
-    def _mend(self, inputs: FrameInputs, carried: Warped) -> Tensor:
-        """Let a steady method paint what could not be carried to a frame between keys."""
-        inputs = self.adopt(inputs)
-        return inputs.paint(self.clock.spend(0), carried) if inputs.steady else carried.picture
+    def _carried(self, number: int, paint: Warped) -> Results:
+        """Finish a frame between keys. A steady method paints what could not be carried to it."""
+        if self.steady:
+            return self._result(number, self._run(self._normalised(number), 0, paint))
+        return self._result(number, paint.picture)
+
+    def _run(self, inputs: FrameInputs, cost: int, previous: Warped | None = None) -> Tensor:
+        """Run the method, or the look that took its place. It reads its maps on the CPU."""
+        own = self.adopt(FrameInputs.map_tensors([inputs], Tensor.cpu))
+        previous = previous and Warped(*map(Tensor.cpu, previous))
+        return inputs.upload(own.paint(self.clock.spend(cost), previous))
 
     def _normalised(self, number: int) -> FrameInputs:
-        """Crop the letterbox off a frame, and undo its change of exposure."""
-        inputs = FrameInputs.map_tensors([self.frames[number]], lambda x: x[self.shot.window])
+        """Crop the letterbox off a frame, upload it, and undo its change of exposure."""
+        inputs = self.frames[number]
+        inputs = FrameInputs.map_tensors([inputs], lambda x: inputs.upload(x[self.shot.window]))
         off = self.shot.lights[number].off
         original = None if inputs.original is None else off(inputs.original)
         return replace(inputs, picture=off(inputs.picture), original=original)
@@ -111,12 +118,13 @@ class ShotPainter:
 
     def _study(self) -> None:
         """Learn the look of the artist's keys if it is not the method's, and track their decals."""
-        paints = {n: self._normalised(n).paint(self.clock.spend(self.key_cost)) for n in self.drawn}
+        paints = {n: self._run(self._normalised(n), self.key_cost).cpu() for n in self.drawn}
         unlike = [n for n in self.drawn if self.drawn[n].has_own_look(paints[n])]
         progress, numbers = self.clock.spend(self.study_cost), list(self.shot.lights)
         if self.fresh or any(self.drawn[n].opacity.min() < 1 for n in unlike):
             self.adopt = self.lessons.for_shot(self.drawn, unlike, progress) or self.adopt
-        if unlike or self.adopt(self.frames[self.first]).steady:
+        self.steady = self.adopt(self.frames[self.first]).steady
+        if unlike or self.steady:
             self.shot = self.shot._replace(
                 lights={n: x.eased() for n, x in self.shot.lights.items()}
             )
@@ -124,27 +132,27 @@ class ShotPainter:
         for number in self.drawn:
             paint, place = paints.pop(number), numbers.index(number)
             if number in unlike:
-                paint = self.adopt(self._normalised(number)).paint(self.clock.spend(0))
+                paint = self._run(self._normalised(number), 0).cpu()
             self.beneath[number], decals = self.drawn[number].split(paint)
             for way, skipped in ((numbers[place:], None), (numbers[place::-1], number)):
                 for other, placed in place_decals(decals, way, self._photo, self.drawn):
                     self.decals[other] += [placed] * (other != skipped)
 
     def _photo(self, number: int) -> Tensor:
-        self.clock.spend(0)(0, 1, photo := _guide(self._normalised(number))[:, :3])
+        self.clock.spend(0)(0, 1, photo := _guide(self._normalised(number))[:, :3].cpu())
         return photo
 
     def _key(self, number: int, before: Key | None = None, track: Track | None = None) -> Key:
         """Make a key of the artist's paint, of a finished result, or of the method's paint."""
         inputs, window, light = self._normalised(number), self.shot.window, self.shot.lights[number]
         if number in self.drawn:
-            return Key(number, inputs, self.beneath[number], inputs.mask)
+            return Key(number, inputs, inputs.upload(self.beneath[number]), inputs.mask)
         if number not in self.done:
             return Key(number, inputs, self._paint(inputs, number, before, track))
         require_same_shape(result=self.done[number], frame=self.frames[number].picture)
-        paint = light.off(to_rgb(self.done[number])[window])
+        paint = light.off(inputs.upload(to_rgb(self.done[number])[window]))
         if self.decals[number]:  # which are laid on again
-            covered = decal_layer(self.decals[number], size_of(paint))[:, 3:] > 0
+            covered = decal_layer(self.decals[number], size_of(paint))[:, 3:].to(paint) > 0
             paint = apply_mappings(inputs, fit_mappings(inputs, paint)).where(covered, paint)
         return Key(number, inputs, paint, inputs.mask)
 
@@ -152,19 +160,17 @@ class ShotPainter:
         self, inputs: FrameInputs, number: int, before: Key | None, track: Track | None
     ) -> Tensor:
         """Run the method, from the paint of the key `before` as far as that can be tracked."""
-        progress = self.clock.spend(self.key_cost)
         if before is None or track is None:
-            return self.adopt(inputs).paint(progress)
-        previous = before.warp_to(track, inputs)
-        paint = (adopted := self.adopt(inputs)).paint(progress, previous)
-        if adopted.steady:
+            return self._run(inputs, self.key_cost)
+        previous = before.warp_to(track, reduced(inputs))
+        paint = self._run(inputs, self.key_cost, previous)
+        if self.steady:
             return paint
         if not inputs.changing:
             paint = before.match_colours(inputs, paint, previous)
         carry = 1 if self.drawn else CARRY_OVER ** abs(number - before.number)
-        paint = cross_fade(
-            paint, previous.picture, carry * previous.confidence, renew=not self.drawn
-        )
+        share = resize(carry * previous.confidence, size_of(paint), "bilinear")
+        paint = cross_fade(paint, previous.picture, share, renew=not self.drawn)
         return (
             paint if inputs.changing else before.match_contrast(paint, track, previous.confidence)
         )
@@ -174,10 +180,12 @@ class ShotPainter:
             return
         inputs = self.frames[number]
         if placed := self.decals.pop(number, None):
-            layer = decal_layer(placed, size_of(paint))
+            layer = decal_layer(placed, size_of(paint)).to(paint)
             paint = layer[:, :3] + paint * (1 - layer[:, 3:])
-        whole = inputs.picture[:, :3].clone()
-        whole[self.shot.window] = self.shot.lights[number].on(paint)
+        whole = self.shot.lights[number].on(paint).cpu()
+        if size_of(whole) != size_of(inputs.picture):
+            whole, inner = inputs.picture[:, :3].clone(), whole
+            whole[self.shot.window] = inner
         result = inputs.composite(whole)
         if number in self.drawn:  # what the artist covered appears exactly
             result = self.all_drawn[number].over(result, exact=True)

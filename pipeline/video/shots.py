@@ -8,9 +8,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...imaging.filters import blur
+from ...imaging.filters import blur, dilate
 from ...imaging.sizes import Size, shrink, size_of
 from ...imaging.tiles import Box
+from ...runtime.devices import to_device
 from .flow import optical_flow, warp
 from .letterbox import Bars, is_card
 
@@ -30,11 +31,12 @@ class GainOffset(NamedTuple):
     offset: Tensor = torch.zeros(3, 1, 1)
 
     def on(self, picture: Tensor) -> Tensor:
-        return (picture * self.gain + self.offset).clamp(0, 1)
+        return torch.add(to_device(self.offset, picture), picture, alpha=self.gain).clamp_(0, 1)
 
     def off(self, picture: Tensor) -> Tensor:
-        rgb = ((picture[:, :3] - self.offset) / max(self.gain, MIN_GAIN)).clamp(0, 1)
-        return torch.cat([rgb, picture[:, 3:]], dim=1)
+        picture, offset = picture.clone(), to_device(self.offset, picture)
+        picture[:, :3].sub_(offset).div_(max(self.gain, MIN_GAIN)).clamp_(0, 1)
+        return picture
 
     def eased(self) -> "GainOffset":
         """Keep a fade or a flash, and leave out the slight changes that would tint an ink."""
@@ -115,7 +117,9 @@ def _compare(before: Tensor, now: Tensor) -> tuple[GainOffset, float, float]:
     inside = warp(torch.ones_like(now[:, :1]), flow, "zeros").clamp(0, 1)
     before, now = blur(warp(before, flow), 1), blur(now, 1)
     unclipped = (torch.maximum(before, now).amax(1, keepdim=True) < CLIPPED) + 1e-3
-    inner = -F.max_pool2d(-F.pad(inside, [3] * 4), 7, 1)  # the blur treats an edge differently
+    inner = -dilate(-F.pad(inside, [1] * 4), 3)[
+        ..., 1:-1, 1:-1
+    ]  # the blur treats an edge differently
     inliers = inside
     for _ in range(3):
         weights = inliers * unclipped * inner

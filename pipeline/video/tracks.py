@@ -7,11 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ...imaging.filters import blur, value_noise
-from ...imaging.sizes import Size, resize, size_of
+from ...imaging.filters import blur, dilate, value_noise
+from ...imaging.sizes import resize, size_of
+from ...imaging.statistics import nearest
 from ...runtime.seeds import stream
-from .flow import optical_flow, sample_positions, warp
+from .flow import optical_flow, to_grid, warp
 
+TRACKED_SIDE = 384  # px
 MISMATCH = 0.045  # the photometric error from which a pixel shows something else
 LOST = 0.09  # the error from which a patch search replaces its track
 MAX_STRAIN, SEAM = 0.3, 1.2  # px a pixel: steeper offsets smear, and the steepest are a seam
@@ -27,9 +29,10 @@ class Track(NamedTuple):
 
 def follow(key: Tensor, frames: Iterable[Tensor]) -> Iterator[Track]:
     """Chain the optical flow from `key` through `frames`. Channels after RGB only judge a match."""
-    offsets, own, before = torch.zeros_like(key[:, :2]), torch.ones_like(key[:, :1]), key
+    offsets, own = torch.zeros_like(key[:, :2]), torch.ones_like(key[:, :1])
+    before = grey = key[:, :3].mean(1, keepdim=True)
     for now in frames:
-        flow = optical_flow(before[:, :3], now[:, :3])
+        flow = optical_flow(before, seen := now[:, :3].mean(1, keepdim=True))
         offsets, own = warp(torch.cat([offsets, own], 1), flow, mode="nearest").split([2, 1], 1)
         offsets = offsets + flow
         error = _measure_error(key, now, offsets)
@@ -39,20 +42,21 @@ def follow(key: Tensor, frames: Iterable[Tensor]) -> Iterator[Track]:
             better = blur(((error > LOST) & (new_error < 0.7 * error)).float(), 1.5) > 0.4
             offsets, error = searched.where(better, offsets), new_error.where(better, error)
             own = own * ~better
-        match = (-((F.max_pool2d(error, 5, 1, 2) / MISMATCH) ** 4)).exp()
+        match = (-((dilate(error, 2) / MISMATCH) ** 4)).exp()
         match = torch.minimum(match, blur(match, 2))
         yield Track(offsets, match, blur(own, 1.5))
-        before = torch.lerp(now, warp(key, offsets), match * own)  # so that errors do not add up
+        before = torch.lerp(seen, warp(grey, offsets), match * own)  # so that errors do not add up
 
 
 def _measure_error(key: Tensor, now: Tensor, offsets: Tensor) -> Tensor:
     padded = F.pad(offsets, (0, 1, 0, 1), "replicate")
     slopes = torch.cat([padded[..., 1:, :-1] - offsets, padded[..., :-1, 1:] - offsets], 1).abs()
     strain = blur(slopes.where(slopes < SEAM, 0).amax(1, keepdim=True), 2)
-    half = torch.tensor(size_of(now)[::-1]) / 2
-    beyond = ((sample_positions(offsets) - half).abs() - half).amax(3).clamp_min(0)
-    difference = blur(warp(key, offsets, mode="bilinear") - now, 1).abs().amax(1, keepdim=True)
-    return difference + 0.03 * beyond + 0.4 * (strain - MAX_STRAIN).clamp_min(0)
+    grid, (height, width) = to_grid(offsets), size_of(now)
+    beyond = torch.maximum((grid[..., 0].abs() - 1) * width, (grid[..., 1].abs() - 1) * height)
+    moved = F.grid_sample(key, grid, "bilinear", "border", align_corners=False)
+    difference = blur(moved - now, 1).abs().amax(1, keepdim=True)
+    return difference + 0.015 * beyond.relu() + 0.4 * (strain - MAX_STRAIN).clamp_min(0)
 
 
 def _patch_search(key: Tensor, now: Tensor, lost: Tensor) -> Tensor:
@@ -60,9 +64,10 @@ def _patch_search(key: Tensor, now: Tensor, lost: Tensor) -> Tensor:
     chosen = F.max_pool2d(F.max_pool2d(lost.float(), CELL, ceil_mode=True), 3, 1, 1)[0, 0] > 0
     queries, bank = _describe(now, CELL)[chosen], _describe(key, STRIDE).flatten(0, 1)
     lengths = bank.square().sum(1) / 2
-    nearest = torch.cat([(part @ bank.T - lengths).argmax(1) for part in queries.split(64)])
-    cells = torch.zeros(*chosen.shape, 2)
-    cells[chosen] = ((bank[nearest] - queries)[:, -2:] / DISTANCE_COST).round()
+    keys = torch.cat([bank, -lengths[:, None]], dim=1)
+    found = nearest(F.pad(queries, (0, 1), value=1), keys)
+    cells = now.new_zeros(*chosen.shape, 2)
+    cells[chosen] = ((bank[found] - queries)[:, -2:] / DISTANCE_COST).round()
     offsets = F.interpolate(cells.permute(2, 0, 1)[None], scale_factor=CELL)
     height, width = size_of(now)
     jitter = torch.cat([value_noise(now, CELL / 2, stream(axis, "cells")) for axis in range(2)], 1)
@@ -72,7 +77,10 @@ def _patch_search(key: Tensor, now: Tensor, lost: Tensor) -> Tensor:
 def _describe(guide: Tensor, stride: int) -> Tensor:
     """Describe each cell [h, w, D] by nine colours around its centre, and then its position."""
     (height, width), half = size_of(guide), stride // 2
-    y, x = ((torch.arange(0, n, stride) + half).clamp(max=n - 1) for n in (height, width))
+    y, x = (
+        (torch.arange(0, n, stride, device=guide.device) + half).clamp(max=n - 1)
+        for n in (height, width)
+    )
     soft, around = blur(guide, 1.5)[0].permute(1, 2, 0), (-CELL // 2, 0, CELL // 2)
     colours = [
         soft[(y + dy).clamp(0, height - 1)][:, (x + dx).clamp(0, width - 1)] - 0.5
@@ -83,12 +91,11 @@ def _describe(guide: Tensor, stride: int) -> Tensor:
     return torch.cat([*colours, DISTANCE_COST * positions], dim=2)
 
 
-def upsample_offsets(offsets: Tensor, size: Size) -> Tensor:
-    """Upsample `offsets` bilinearly, but by nearest neighbour across a seam."""
-    if size == size_of(offsets):
-        return offsets
-    smooth = resize(offsets, size, "bilinear")
-    stepped = F.interpolate(offsets, size, mode="nearest-exact")
-    seam = (smooth - stepped).abs().amax(1, keepdim=True) > SEAM / 2
-    gains = torch.tensor([size[1] / offsets.shape[3], size[0] / offsets.shape[2]])
-    return stepped.where(seam, smooth) * gains[:, None, None]
+def warp_along(track: Track, picture: Tensor, mode: str = "bicubic") -> Tensor:
+    """Warp a `picture` of any size. Offsets are enlarged bilinearly, but step across a seam."""
+    size, offsets = size_of(picture), track.offsets
+    if size != size_of(offsets):
+        smooth = resize(offsets, size, "bilinear")
+        step = F.interpolate(offsets, size, mode="nearest-exact").sub_(smooth)
+        offsets = smooth.addcmul_(step, torch.maximum(*step[0].abs()) > SEAM / 2)
+    return F.grid_sample(picture, to_grid(offsets, size_of(track.offsets)), mode, "border", False)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ...imaging.colour.spaces import split
 from ...imaging.sizes import size_of
-from ...imaging.statistics import spread_sample, tokens
+from ...imaging.statistics import nearest, spread_sample, tokens
 from ...imaging.tiles import Sample, boxes, stitch
 from ...runtime.devices import on_cpu_if_mps, to_device
 
@@ -19,23 +19,6 @@ SIDE, STRIDE, SIGMA = 8, 4, 2.0  # px, of a patch of pixels and of the weight of
 MAX_PIXEL_PATCHES, AXES = 16_384, 23
 TONE, HUE = 0.4, 0.6  # how much a patch's mean and its chroma count in the search, beside its marks
 OWN_TONE = 0.5  # the share of its mean that a patch keeps
-
-
-def nearest(queries: Tensor, keys: Tensor) -> Tensor:
-    """Find, for each of `queries` [N, D], the index of the key with the largest product."""
-    at_once = max(1, (2**20 if queries.is_cpu else 2**26) // len(keys))  # a CPU's stay in its cache
-    return torch.cat([_argmax(part @ keys.T) for part in queries.split(at_once)])
-
-
-def _argmax(scores: Tensor, run: int = 64) -> Tensor:
-    """On a CPU `amax` is vectorised and `argmax` is not, so that searches only the best run."""
-    if scores.shape[1] % run:
-        return scores.argmax(1)
-    runs = scores.unflatten(1, (run, -1))
-    column = runs.amax(1).argmax(1)
-    return (
-        runs.take_along_dim(column[:, None, None], 2).flatten(1).argmax(1) * runs.shape[2] + column
-    )
 
 
 class PatchBank(NamedTuple):
