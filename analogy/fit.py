@@ -17,9 +17,9 @@ from ..pipeline.frame import Frame, Layer, Stage
 from ..pipeline.multiscale import first_scale, most_pixels
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress, part_of, quiet
-from ..runtime.settings import Checked, seed_setting, setting
+from ..settings.analogy import Fitting, Learning
 from ..strokes.enlarge import EnlargeMethod
-from .learning import Learning, learn
+from .learning import learn
 from .method import BYTES_PER_PIXEL, AnalogyMethod, key_learner, with_likeness
 from .recall import Seen
 
@@ -27,13 +27,6 @@ SLIVER = 3  # px; a missing rim up to this wide repeats the edit's own edge
 EFFORT = 0.3  # of the learning that paints what was cropped away
 SEAM, BLEED = 4, 24  # px at the first scale: the cross-fade, and how far colours are matched
 Doubts = Callable[[int, Tensor], None]  # is given each frame's number and its map of doubt
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Fitting(Checked):
-    strength: float = setting(1.0, "Higher shows more of the edit. 0 returns the photo.", 0, 1)
-    strokes: bool = setting(True, "Repaint an enlarged edit with its own strokes. Off sharpens it.")
-    seed: int = seed_setting("Another seed lays the finer strokes differently.")
 
 
 def fitter(

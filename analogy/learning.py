@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
 import torch
@@ -21,7 +20,7 @@ from ..runtime.errors import InputError
 from ..runtime.gradients import differentiable
 from ..runtime.progress import Progress, quiet, ticker
 from ..runtime.seeds import borrowed_global_stream, stream
-from ..runtime.settings import Checked, seed_setting, setting
+from ..settings.analogy import Learning
 from .flats import inks_of
 from .lesson import CELLS, MIN_SIDE, Lesson
 from .network import REACH, Manner, guides_of
@@ -38,12 +37,6 @@ BLIND_SPOTS = 0, 1.5, 3.5
 STRANGE = 0.15  # the share of the crops that get other hues, as a photo of something new has
 DRAWN, BRUSHED = 0.2, 0.45  # the share of the fine contrast that the network cannot draw
 MARK_SIGMA = 5  # px
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Learning(Checked):
-    effort: float = setting(1.0, "Higher learns longer, for cleaner lines and flats.", 0.05, 10)
-    seed: int = seed_setting("Another seed learns a slightly different look.")
 
 
 def fit_pairs(befores: Sequence[T], afters: Sequence[T], read: Callable[[T], Tensor]) -> list[Seen]:

@@ -16,12 +16,13 @@ from ..pipeline.multiscale import first_scale, most_pixels
 from ..runtime.devices import to_device
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
+from ..settings.analogy import Learning
 from ..strokes.brush import mixed_brush
 from ..strokes.enlarge import EnlargeMethod
 from ..strokes.maps import stroke_maps
 from ..strokes.method import carry_strokes
 from ..strokes.painterly import Painter, contrast_of
-from .learning import Learning, learn
+from .learning import learn
 from .lesson import MIN_SIDE, Lesson
 from .recall import Seen
 

@@ -22,16 +22,15 @@ from ..imaging.sizes import STROKE_SIDE, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError, StyleError
 from ..runtime.progress import Progress, part_of, quiet
-from ..runtime.settings import Setting, settings_of
-from ..scin_transfer.settings import Matching, Refining
+from ..runtime.settings import Setting, settings_of, variables_of
+from ..settings.painting import Matching, Refining
 from .functions import Painting, Paintings, reference_of
 from .specs import PaintingSpec, Spec, TextSpec
 
 SIDE = 384  # the mean side of a cell
 MAX_CELLS = 300
 SCALE = settings_of(Reference)["scale"]
-VARIABLE = {**settings_of(PaintingSpec), **settings_of(Controls), "scale": SCALE}
-VARIABLE = {name: declared for name, declared in VARIABLE.items() if declared.audition}
+VARIABLE = variables_of(PaintingSpec, Controls, Reference)
 SWITCHES = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 

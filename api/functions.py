@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..analogy.fit import Doubts, Fitting, fitter
-from ..analogy.learning import Learning, fit_pairs, learn
+from ..analogy.fit import Doubts, fitter
+from ..analogy.learning import fit_pairs, learn
 from ..backbones.store import DINO, ModelSource, ModelStore
 from ..batch.folders import companions, pictures_at
 from ..fagstyle.guidance import Prompt
@@ -18,6 +18,7 @@ from ..imaging.files import read_picture
 from ..imaging.references import Reference
 from ..pipeline.core import Pipeline
 from ..runtime.progress import Progress, quiet
+from ..settings.analogy import Fitting, Learning
 from .look_file import read_look
 from .looks import Look
 from .specs import ROLES, GradeSpec, LearnedSpec, PaintingSpec, Spec, TextSpec

@@ -173,9 +173,8 @@ def _read(archive: ZipFile) -> Look:
     if not 1 <= len(document["steps"]) <= MAX_STEPS:
         raise InputError(f"a look has 1 to {MAX_STEPS} steps, not {len(document['steps'])}")
     specs = from_json(Sequence[Spec], document["steps"], "steps")
-    return Look(
-        specs, from_json(Controls, document["controls"], "controls"), document.get("series")
-    )
+    controls = {x: from_json(CONTROLS[x].kind, y, x) for x, y in document["controls"].items()}
+    return Look(specs, Controls(**controls), document.get("series"))
 
 
 def _require_within(amount: int, most: int, unit: str) -> None:

@@ -12,10 +12,9 @@ from typing import Any, ClassVar
 from ..analogy.lesson import Lesson
 from ..analogy.method import analogy, key_learner
 from ..backbones.store import CLIP, DINO, VGG, ModelRef, ModelSource, ModelStore, Role
-from ..fagstyle.guidance import Guidance, Prompt, Terms, text_guidance
+from ..fagstyle.guidance import Guidance, Prompt, text_guidance
 from ..fagstyle.losses.base import Loss
 from ..fagstyle.losses.regional import Regional
-from ..fagstyle.losses.style import StyleLoss
 from ..fagstyle.objective import History
 from ..fagstyle.priors import PRIOR
 from ..fagstyle.prompt_grade import grade_for
@@ -26,17 +25,18 @@ from ..fagstyle.tuning import MODES, faster
 from ..grading.method import Words, grader
 from ..imaging.controls import Controls
 from ..imaging.masks import as_masks
-from ..imaging.references import MAX_WEIGHT, Style, normalise_mix
+from ..imaging.references import Style, normalise_mix
 from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError, require_range
-from ..runtime.settings import Checked, same_as, setting, values_of
+from ..runtime.settings import Checked, same_as, values_of
 from ..scin_transfer.refine import refinement, refiner
-from ..scin_transfer.settings import Refining, Stylizing
 from ..scin_transfer.stylize import stylizer
 from ..scin_transfer.weights import SCIN
+from ..settings.painting import MAX_WEIGHT, Brushing, Grading, Painting, Refining, Stylizing
+from ..settings.words import Terms, Wording
 from ..strokes.enlarge import enlarged
 from ..strokes.inks import ink_printer
-from ..strokes.method import Brushing, stroke_renderer
+from ..strokes.method import stroke_renderer
 
 ROLES: dict[str, Role] = {role.name: role for role in (SCIN, PRIOR, CLIP, VGG, DINO)}
 
@@ -55,12 +55,11 @@ class Spec(Checked, ABC):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PaintingSpec(Spec, Refining, Brushing, Stylizing):
+class PaintingSpec(Spec, Painting):
     """One pass of SCIN, then strokes, refinement and inks."""
 
     method = "painting"
     style: Style
-    refine: bool = setting(False, "Optimise the strokes into the painting's own texture. Slower.")
     model: ModelSource = None
     vgg: ModelSource = None  # by default the one that `model` was trained with
     dino: ModelSource = None
@@ -107,15 +106,12 @@ class RefineSpec(Spec, Refining):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TextSpec(Spec, Sampling):
+class TextSpec(Spec, Wording, Sampling):
     """FAGStyle with all of its losses, for prompts and any paintings."""
 
     method = "text"
     prompt: Sequence[Prompt]
     style: Style = ()
-    negative: str = same_as(StyleLoss, "negative")
-    fast: bool = setting(False, "A rougher picture in a third of the time, for trying prompts.")
-    steps: int | None = same_as(Sampling, "steps", default=None)  # type: ignore[assignment]
     terms: Terms = Terms()  # noqa: RUF009
     prior: ModelSource = None
     clip: ModelSource = None
@@ -171,13 +167,12 @@ class GuidedSpec(Spec, Sampling):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class GradeSpec(Spec):
+class GradeSpec(Spec, Grading):
     """The colours of paintings or of prompts, with no strokes."""
 
     method = "grade"
     style: Style = ()
     prompt: Sequence[Prompt] = ()
-    strength: float = same_as(Stylizing, "strength")
     clip: ModelSource = None
 
     def __post_init__(self) -> None:

@@ -6,21 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..runtime.errors import StyleError
-from ..runtime.memory import is_out_of_memory
+from ..runtime.errors import cause_of
 
 Notify = Callable[[Path, str], None]
 """Called with each file that is written and "", or with each input that fails and the cause."""
-
-
-def cause_of(error: Exception) -> str:
-    if is_out_of_memory(error):
-        return "there is not enough memory. " + str(error).partition("\n")[0][:200]
-    if isinstance(error, OSError) and error.filename and not error.filename2:
-        blocked = isinstance(error, FileExistsError)  # as making a folder says it
-        return f"{error.filename}: {'it is a file, and no folder' if blocked else error.strerror}"
-    known = isinstance(error, StyleError | OSError)
-    return str(error) if known else f"{type(error).__name__}: {error}"
 
 
 @dataclass

@@ -3,14 +3,14 @@
 import argparse
 import io
 import logging
+import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
 
-from ..batch.failures import cause_of
-from ..runtime.errors import StyleError
-from ..runtime.memory import is_out_of_memory
-from . import audition, bench, doctor, evaluate, learn, paint, train
+from ..runtime.errors import StyleError, cause_of, is_out_of_memory
+from .options import check_at_once
+from .parsers import measuring, painting, training
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="geodesic-style", description="Restyle pictures and keep them pixel-aligned."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (paint, learn, audition, train, evaluate, bench, doctor):
+    for module in (painting, training, measuring):
         module.register(commands)
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="%(message)s")
@@ -28,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # As Ctrl-C does, so that a scheduler's stop leaves no lock and no part of a file.
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return arguments.run(arguments)
+        check_at_once(arguments)
+        return pkgutil.resolve_name(f"{__name__}.{arguments.run}")(arguments)
     except Exception as error:
         if not (isinstance(error, StyleError | OSError) or is_out_of_memory(error)):
             raise

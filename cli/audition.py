@@ -2,11 +2,10 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from ..api import audition, read_mask, write_picture
-from ..api.auditions import VARIABLE, variations
+from ..api.auditions import variations
 from ..api.specs import ROLES, PaintingSpec
 from ..batch.folders import pictures_at
 from ..batch.plan import MASKS
@@ -15,36 +14,11 @@ from ..imaging.files import picture_format
 from ..runtime.errors import InputError
 from ..runtime.settings import settings_of
 from .options import (
-    add_controls,
-    add_models,
-    add_paintings,
-    add_settings,
     controls_of,
     given,
     read_prompts,
 )
 from .output import progress_bar
-
-
-def register(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "audition",
-        help="try many styles on one sheet",
-        description="Try paintings and prompts on a photo, each small and alone, and draw the "
-        "results on one labelled contact sheet.",
-    )
-    add = parser.add_argument
-    add("photo", type=Path, metavar="PHOTO", help="one picture")
-    add_paintings(parser, "paintings", "a file, or a folder; with --prompts there may be none")
-    add("-o", "--out", required=True, type=Path, metavar="SHEET", help="such as sheet.png")
-    add("--prompts", type=Path, metavar="FILE", help="a prompt on each line; much slower")
-    each = f"a cell for each value, such as strength=0.4,0.7,1; of {', '.join(VARIABLE)}"
-    add("--vary", action="append", default=[], metavar="NAME=X,Y", help=each)
-    add("--overwrite", action="store_true", help="replace a sheet that exists; never an input")
-    add_settings(parser, PaintingSpec)
-    add_controls(parser, "seamless", *VARIABLE)
-    add_models(parser, *ROLES)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,17 +4,6 @@ import argparse
 
 from ..evaluation.doctor import examine
 from ..runtime.devices import choose_device
-from .options import add_models
-
-
-def register(commands: argparse._SubParsersAction) -> None:
-    parser = commands.add_parser(
-        "doctor",
-        help="check that each method works on this machine",
-        description="Run each method small, compare it with the CPU, and print a report to paste.",
-    )
-    add_models(parser)
-    parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -17,7 +17,7 @@ from ..batch.folders import companions, pictures_at
 from ..batch.record import Record, describe, note_made
 from ..batch.replacing import Verdict, require_replaceable
 from ..evaluation.ablation import VARIANTS, ablate
-from ..evaluation.metrics import JUDGE, Scores, as_lines, mean_scores, score
+from ..evaluation.metrics import Scores, as_lines, mean_scores, score
 from ..fagstyle.guidance import Guidance, text_guidance
 from ..fagstyle.priors import PRIOR
 from ..fagstyle.restyle import restyler
@@ -27,44 +27,10 @@ from ..imaging.plots import Cell, cell, contact_sheet
 from ..runtime.atomic import atomic_write, remove_partial_files
 from ..runtime.errors import InputError
 from ..runtime.locks import sole_writer
-from .options import add_models, add_settings, read_prompts
+from .options import read_prompts
 from .output import announce, progress_bar, summarise
 
 MAX_ROWS = 100  # of the contact sheet
-
-
-def register(commands: argparse._SubParsersAction) -> None:
-    evaluate = commands.add_parser(
-        "evaluate",
-        help="score results with the papers' metrics",
-        description="Write scores.csv and sheet.png. Files in folders are paired by name.",
-    )
-    _add_shared(evaluate, "a folder for the table and the sheet", prompts_needed=False)
-    add_models(evaluate, "vgg", clip=JUDGE)
-    add = evaluate.add_argument
-    add("results", nargs="+", type=Path, metavar="RESULT", help="a result, or a folder of them")
-    add("--style", type=Path, help="the painting, or a folder of them; adds CF, GE and LP")
-    add("--overwrite", action="store_true", help="replace the table and the sheet")
-    evaluate.set_defaults(run=run_evaluation)
-
-    ablation = commands.add_parser(
-        "ablate",
-        help="restyle with parts of FAGStyle left out",
-        description="Make a folder of results for each variant, at equal SSIM, for `evaluate`. "
-        "Run the same command again to resume.",
-    )
-    _add_shared(ablation, "a folder for the variants' folders", prompts_needed=True)
-    add_settings(ablation, Sampling, ["steps", "working_size"])
-    add_models(ablation, "vgg", "clip")
-    ablation.set_defaults(run=run_ablation)
-
-
-def _add_shared(parser: argparse.ArgumentParser, out: str, prompts_needed: bool) -> None:
-    parser.add_argument("input", type=Path, metavar="INPUT", help="a photo, or a folder of them")
-    parser.add_argument("-o", "--out", required=True, type=Path, help=out)
-    add = parser.add_mutually_exclusive_group(required=prompts_needed).add_argument
-    add("--prompt", help="the style of all pictures")
-    add("--prompts", type=Path, metavar="FILE", help="a line for each picture in name order")
 
 
 def _prompts(arguments: argparse.Namespace, count: int) -> list[str]:

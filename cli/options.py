@@ -6,11 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from ..api.specs import ROLES
 from ..imaging.controls import Controls
 from ..runtime.errors import InputError
-from ..runtime.seeds import MAX_SEED
-from ..runtime.settings import Setting, settings_of
+from ..runtime.settings import MAX_SEED, Setting, settings_of
+from ..settings.names import MODELS
 
 Parser = argparse.ArgumentParser
 MAX_TEXT = 2**20
@@ -29,6 +28,7 @@ def add_settings(
         if not names or name in names:
             default, flag = None if unset else declared.default, f"--{name.replace('_', '-')}"
             parser.add_argument(flag, default=default, help=_help(declared), **kind)
+            parser.set_defaults(declared={**(parser.get_default("declared") or {}), name: declared})
 
 
 def _help(declared: Setting) -> str:
@@ -37,6 +37,15 @@ def _help(declared: Setting) -> str:
     if declared.default not in (None, "") and declared.default is not False:
         facts.append("on by default" if declared.default is True else f"default {declared.default}")
     return f"{declared.help} ({', '.join(facts)})" if facts else declared.help
+
+
+def check_at_once(arguments: argparse.Namespace) -> None:
+    """Refuse a setting that is out of range, or a missing input, before torch is imported."""
+    for name, declared in vars(arguments).pop("declared", {}).items():
+        if (value := getattr(arguments, name)) is not None:
+            declared.check(name.replace("_", " "), value)
+    if (source := vars(arguments).get("input")) and not source.exists():
+        raise InputError(f"{source} does not exist")
 
 
 def given(arguments: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
@@ -67,9 +76,9 @@ def add_paintings(parser: Parser, name: str, meaning: str) -> None:
 def add_models(parser: Parser, *roles: str, **defaults: str) -> None:
     """Add an option for each of `roles`, and for the device that they run on."""
     add = parser.add_argument_group("models").add_argument
-    for role in map(ROLES.__getitem__, (*roles, *defaults)):
-        meaning = f"the {role.title} weights: {', '.join(role.known)} or a file"
-        add(f"--{role.name}", default=defaults.get(role.name), metavar="FILE", help=meaning)
+    for role in (*roles, *defaults):
+        meaning = f"the {MODELS[role][0]} weights: {', '.join(MODELS[role][1])} or a file"
+        add(f"--{role}", default=defaults.get(role), metavar="FILE", help=meaning)
     add("--device", help="cuda, mps or cpu; the best at hand by default")
 
 

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..fagstyle.guidance import Guidance
 from ..fagstyle.losses.self_correlation import SelfCorrelationLoss
 from ..fagstyle.losses.style import StyleLoss
-from ..fagstyle.sampling import MAX_STRENGTH
+from ..settings.words import MAX_STRENGTH
 from .metrics import structure
 
 TOLERANCE, MAX_TRIES = 0.015, 4  # of the search for an equal SSIM

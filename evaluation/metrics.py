@@ -17,7 +17,7 @@ from ..runtime.devices import device_of
 from ..runtime.progress import Progress, quiet
 
 Scores = dict[str, float]
-JUDGE = "ViT-B-16"  # ViT-B-32 guides, and so flatters
+
 SMALL, LARGE = 256, 512  # the sides that FAGStyle and SCIN were scored at
 MAX_PSNR = 100  # for equal pictures, since JSON has no infinity
 

@@ -1,28 +1,33 @@
-"""Benchmarks at 512 px. Each times the pack and a yardstick in one run, and gives their ratio."""
+"""Benchmarks. Each times the pack and a yardstick in one run, and gives their ratio."""
 
+import subprocess
+import sys
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ..api import from_painting, from_text
-from ..backbones.clip import SIDE, load_clip
-from ..backbones.vgg import Vgg, load_vgg
+from .. import api
+from ..api.specs import ROLES
+from ..backbones.store import CLIP, VGG, ModelStore
 from ..fagstyle.geometry import curve, dirichlet, project, surface
 from ..imaging.examples import example
-from ..imaging.references import Reference
+from ..imaging.registration import register
 from ..imaging.sizes import resize
 from ..imaging.video.reading import open_clip
-from ..runtime.devices import mixed_precision
+from ..imaging.video.writing import write_clip
+from ..pipeline.core import Pipeline
 from ..scin_transfer.refine import refiner
-from ..scin_transfer.weights import load_scin
+from . import yardsticks
+from .launches import Launches
+from .yardsticks import Work
 
-DECODER = [(512, 256), (256, 256), (256, 256), (256, 128), (128, 128), (128, 64), (64, 64), (64, 3)]
-MAX_FRAMES = 60
+MAX_FRAMES, HD, PRINT = 60, (1080, 1920), (4000, 6000)
 
 
 class Ratio(NamedTuple):
@@ -31,26 +36,88 @@ class Ratio(NamedTuple):
     yardstick: str
     yardstick_seconds: float
 
-
-def _time_best(device: torch.device, rounds: int, *works: Callable[[], object]) -> list[float]:
-    """Time the `works` in turns, and return the shortest time of each."""
-    rounds += device.type != "cpu"  # a GPU loads its kernels in the first
-    times = torch.empty(rounds, len(works))
-    for turn in range(rounds):
-        for number, work in enumerate(works):
-            began = time.perf_counter()
-            work()
-            torch.get_device_module(device).synchronize()
-            times[turn, number] = time.perf_counter() - began
-    return times.amin(0).tolist()
+    def __str__(self) -> str:
+        times = f"{self.seconds:.3g} s against {self.yardstick_seconds:.3g} s"
+        return (
+            f"{self.work}: {self.seconds / self.yardstick_seconds:.2f} x {self.yardstick} ({times})"
+        )
 
 
-def _load_pair() -> tuple[Tensor, Tensor]:
-    return example("astronaut"), resize(example("van-gogh-church"), (512, 512)).clamp(0, 1)
+@dataclass
+class Bench:
+    """What the benchmarks share. `photo` and `painting` have 512 px, and `folder` is scratch."""
+
+    device: torch.device
+    photo: Tensor
+    painting: Tensor
+    footage: Path
+    folder: Path
+
+    @cached_property
+    def store(self) -> ModelStore:
+        """The models stay loaded, so that no benchmark times their loading."""
+        store = ModelStore(self.device)
+        self._models: list[nn.Module] = [store.get(role) for role in ROLES.values()]
+        return store
+
+    def painted(self, **settings: Any) -> Pipeline:
+        return api.from_painting(self.painting, device=self.store.device, **settings)
+
+    def worded(self, **settings: Any) -> Pipeline:
+        return api.from_text("an oil painting", device=self.store.device, **settings)
+
+    def time(self, rounds: int, *works: Work) -> list[float]:
+        """Time the `works` in turns, and return the shortest time of each."""
+        times = torch.empty(rounds + (self.device.type != "cpu"), len(works))  # a GPU warms up
+        for turn in times:
+            for number, work in enumerate(works):
+                began = time.perf_counter()
+                work()
+                torch.get_device_module(self.device).synchronize()
+                turn[number] = time.perf_counter() - began
+        return times.amin(0).tolist()
+
+    def against_one_pass(self, works: dict[str, Work], each: int = 1) -> Iterator[Ratio]:
+        """Time `works`, which make `each` pictures."""
+        (one,) = self.time(2, partial(self.painted(), self.photo))
+        for name, work in works.items():
+            yield Ratio(name, self.time(1, work)[0] / each, "one pass", one)
+
+    def deliver(self, paint: Pipeline, source: str, out: str) -> Work:
+        return partial(
+            api.paint_files, paint, self.folder / source, self.folder / out, existing="overwrite"
+        )
 
 
-def time_surface(device: torch.device) -> Iterator[Ratio]:
-    random = torch.Generator()
+def sized(picture: Tensor, *size: int) -> Tensor:
+    return resize(picture[:, :3], (size[0], size[-1])).clamp(0, 1)
+
+
+def time_start(bench: Bench) -> Iterator[Ratio]:
+    def python(*arguments: str | Path) -> Work:
+        return partial(
+            subprocess.run, [sys.executable, *arguments], capture_output=True, check=True
+        )
+
+    for name in ("photo", "painting"):
+        api.write_picture(getattr(bench, name), bench.folder / f"{name}.png")
+    command, paths = (
+        ("-m", "geodesic_style.cli"),
+        [bench.folder / x for x in ("photo.png", "painting.png")],
+    )
+    image = *command, "image", *paths, "-o", bench.folder / "out.png", "--overwrite"
+    works = (
+        python("-c", "import torch"),
+        python(*command, "--help"),
+        python(*image, "--device", str(bench.device)),
+    )
+    bare, asked, painted = bench.time(2, *works)
+    yield Ratio("--help", asked, "importing torch", bare)
+    yield Ratio("one pass by the command", painted, "importing torch", bare)
+
+
+def time_surface(bench: Bench) -> Iterator[Ratio]:
+    device, random = bench.device, torch.Generator()
     points = project(torch.randn(49, 512, generator=random)).to(device).requires_grad_()
     weights = dirichlet(49, 49, 1, random).to(device)
 
@@ -66,80 +133,145 @@ def time_surface(device: torch.device) -> Iterator[Ratio]:
     def batched() -> None:
         surface(points, weights).square().sum(0)[0].backward()
 
-    loop, batch = _time_best(device, 5, double_loop, batched)
+    loop, batch = bench.time(5, double_loop, batched)
     yield Ratio("a double loop", loop, "the geodesic surface", batch)
 
 
-def _build_adain(vgg: Vgg, photo: Tensor, painting: Tensor) -> Callable[[], None]:
-    """Build AdaIN, in SCIN's precision: two VGG passes to relu4_1 and a mirrored decoder."""
-    decoder = nn.Sequential()
-    for inputs, outputs in DECODER:
-        decoder.append(nn.Conv2d(inputs, outputs, 3, padding=1, padding_mode="reflect"))
-        decoder.append(nn.ReLU(inplace=True))
-        if inputs == 2 * outputs:
-            decoder.append(nn.Upsample(scale_factor=2))
-    decoder.to(photo.device).to(memory_format=torch.channels_last)
-
-    @torch.no_grad()
-    def run() -> None:
-        content, style = (vgg(picture, 4)[3] for picture in (photo, painting))
-        deviation, mean = torch.std_mean(style, (2, 3), keepdim=True)
-        with mixed_precision(photo.device):
-            decoder(nn.functional.instance_norm(content) * deviation + mean)
-
-    return run
+def time_scin(bench: Bench) -> Iterator[Ratio]:
+    photo, ready, plain = bench.photo, bench.painted(), bench.painted(brushwork=0)
+    works = {
+        "one pass, with encoding the style": lambda: bench.painted()(photo),
+        "one pass": partial(ready, photo),
+        "one pass, brushwork 0": partial(plain, photo),
+        "the starter, brushwork 0": partial(bench.painted(model="starter", brushwork=0), photo),
+        "one pass at 256 px": partial(ready, sized(photo, 256)),
+    }
+    yardstick = yardsticks.adain(bench.store.get(VGG), photo, bench.painting)
+    adain, *times, small = bench.time(3, yardstick, *works.values())
+    yield from (Ratio(name, x, "AdaIN", adain) for name, x in zip(works, times, strict=False))
+    yield Ratio("one pass at 256 px", small, "512 px", times[1])
 
 
-def time_scin(device: torch.device) -> Iterator[Ratio]:
-    vgg, network, (photo, painting) = load_vgg().to(device), load_scin().to(device), _load_pair()
-    build = partial(from_painting, painting, model=network, vgg=vgg)
-    ready = build()
-    yardstick = _build_adain(vgg, photo.to(device), painting.to(device))
-    works = yardstick, lambda: build()(photo), lambda: ready(photo)
-    adain, whole, encoded = _time_best(device, 3, *works)
-    yield Ratio("SCIN", whole, "AdaIN", adain)
-    yield Ratio("SCIN, style encoded", encoded, "AdaIN", adain)
+def time_refine(bench: Bench) -> Iterator[Ratio]:
+    vgg, photo, small = bench.store.get(VGG), bench.photo, sized(bench.photo, 256)
+    refine = refiner([api.Reference(bench.painting)], vgg)
+    (one,) = bench.time(3, yardsticks.vgg_pass(vgg, photo))
+    works = (partial(refine, bench.painted()(x), originals=x) for x in (photo, small))
+    whole, quarter = bench.time(1, *works)
+    yield Ratio("refinement", whole, "a VGG pass and its gradient", one)
+    yield Ratio("refinement at 256 px", quarter, "512 px", whole)
 
 
-def time_refinement(device: torch.device) -> Iterator[Ratio]:
-    vgg, (photo, painting) = load_vgg().to(device), _load_pair()
-    draft = from_painting(painting, vgg=vgg)(photo)
-    leaf = photo.to(device).clone().requires_grad_()
-    (one,) = _time_best(device, 3, lambda: vgg.features(leaf).sum().backward())
-    refine = refiner([Reference(painting)], vgg)
-    (seconds,) = _time_best(device, 1, lambda: refine(draft, originals=photo))
-    yield Ratio("refinement", seconds, "a VGG pass and its gradient", one)
+def time_text(bench: Bench) -> Iterator[Ratio]:
+    (one,) = bench.time(2, yardsticks.clip_pass(bench.store.get(CLIP)))
+    photos = (sized(bench.photo, *size) for size in ((512,), (256,), (2160, 3840)))
+    works = (
+        partial(bench.worded(fast=True), bench.photo),
+        *(partial(bench.worded(), x) for x in photos),
+    )
+    fast, usual, small, large = bench.time(1, *works)
+    yield Ratio("words", usual, "25 CLIP passes of 18 views", 25 * one)
+    yield Ratio("words, fast", fast, "25 CLIP passes of 18 views", 25 * one)
+    yield Ratio("words at 256 px", small, "512 px", usual)
+    yield Ratio("words at 4K", large, "512 px", usual)
 
 
-def time_text(device: torch.device) -> Iterator[Ratio]:
-    clip, vgg = load_clip().to(device), load_vgg().to(device)
-    views = torch.rand(18, 3, SIDE, SIDE, device=device, requires_grad=True)
-    (one,) = _time_best(device, 3, lambda: clip.net.encode_image(views).sum().backward())
-
-    def run(fast: bool) -> None:
-        from_text("Mosaic", fast=fast, clip=clip, vgg=vgg)(example("astronaut"))
-
-    fast, default = _time_best(device, 1, lambda: run(True), lambda: run(False))
-    yield Ratio("text", default, "25 CLIP passes of 18 views", 25 * one)
-    yield Ratio("text, fast", fast, "25 CLIP passes of 18 views", 25 * one)
+def time_grade(bench: Bench) -> Iterator[Ratio]:
+    grade, large = api.from_palette(bench.painting), sized(bench.photo, *PRINT)
+    works = {"a grade": bench.photo, "a grade of 24 megapixels": large}
+    yield from bench.against_one_pass({name: partial(grade, x) for name, x in works.items()})
 
 
-def time_video(device: torch.device, footage: Path) -> Iterator[Ratio]:
-    clip, (_, painting) = open_clip(footage), _load_pair()
+def time_fit(bench: Bench) -> Iterator[Ratio]:
+    edit = bench.painted()(bench.photo)[..., 10:-20, 25:-5]
+    fit = api.from_edit(edit, device=bench.device)
+    works = {
+        "registration": partial(register, bench.photo, edit),
+        "a fit": partial(fit, bench.photo),
+    }
+    yield from bench.against_one_pass(
+        {**works, "a fit at 4K": partial(fit, sized(bench.photo, 2880))}
+    )
+
+
+def time_learn(bench: Bench) -> Iterator[Ratio]:
+    after, look = bench.painted()(bench.photo), bench.folder / "mine.look"
+    works: dict[str, Work] = {
+        "learning": lambda: api.save_look(
+            api.from_pairs(bench.photo, after, device=bench.device), look
+        ),
+        "a learned look": lambda: api.from_look(look, device=bench.device)(bench.photo),
+    }
+    yield from bench.against_one_pass(works)
+
+
+def time_repair(bench: Bench) -> Iterator[Ratio]:
+    (mask := torch.zeros(512, 512))[60:196, 180:316] = 1
+    paints = {
+        "one pass": bench.painted(),
+        "refined": bench.painted(refine=True),
+        "words": bench.worded(),
+    }
+    for name, paint in paints.items():
+        repair = paint.under(mask=mask, onto=bench.photo)
+        whole, part = bench.time(
+            1 + (name == "one pass"), *(partial(x, bench.photo) for x in (paint, repair))
+        )
+        yield Ratio(f"a repair of 7%, {name}", part, "the whole", whole)
+
+
+def time_audition(bench: Bench) -> Iterator[Ratio]:
+    paintings = [example(f"van-gogh-{name}") for name in ("church", "harvest", "road", "terrace")]
+    work = partial(api.audition, bench.photo, paintings, models=bench.store)
+    yield from bench.against_one_pass({"a cell of an audition": work}, len(paintings))
+
+
+def time_folder(bench: Bench) -> Iterator[Ratio]:
+    for number in range(count := 6):
+        api.write_picture(bench.photo.roll(40 * number, 3), bench.folder / f"photos/{number}.jpg")
+    work = bench.deliver(bench.painted(), "photos", "painted")
+    yield from bench.against_one_pass({"a picture of a folder": work}, count)
+
+
+def time_video(bench: Bench) -> Iterator[Ratio]:
+    clip = open_clip(bench.footage)
     frames = torch.cat([clip.frame(n) for n in range(min(len(clip), MAX_FRAMES))])
-    for name, paint in (
-        ("refined", from_painting(painting, refine=True, device=device)),
-        ("text", from_text("an oil painting with thick brush strokes", device=device)),
-    ):
+    for name, paint in (("refined", bench.painted(refine=True)), ("text", bench.worded())):
         works = partial(paint, frames[:1]), partial(paint.under(frames="sequence"), frames)
-        still, whole = _time_best(device, 1, *works)
+        still, whole = bench.time(1, *works)
         yield Ratio(f"a frame of {name} video", whole / len(frames), "a still", still)
 
 
-BENCHMARKS: dict[str, Callable[..., Iterator[Ratio]]] = {
-    "surface": time_surface,
-    "scin": time_scin,
-    "refine": time_refinement,
-    "text": time_text,
-    "video": time_video,
-}
+def time_clip(bench: Bench) -> Iterator[Ratio]:
+    clip = open_clip(bench.footage)
+    span = range(min(len(clip), 25))
+    write_clip(
+        (sized(clip.frame(n), *HD) for n in span), bench.folder / "hd.mp4", clip, span, False
+    )
+    free = Unpainted((bench.store.get(DINO),))  # so that keys cost nothing
+    carried = Pipeline([Stage([Layer(free)])], api.Controls())
+    paints = {
+        "a frame at 1080p between keys": carried,
+        "a frame at 1080p in one pass": bench.painted(),
+    }
+    works = {name: bench.deliver(x, "hd.mp4", "out.mp4") for name, x in paints.items()}
+    yield from bench.against_one_pass(works, len(span))
+
+
+def time_print(bench: Bench) -> Iterator[Ratio]:
+    api.write_picture(sized(bench.photo, *PRINT), bench.folder / "large.tif")
+    work = bench.deliver(bench.painted(refine=True), "large.tif", "print.tif")
+    yield from bench.against_one_pass({"24 megapixels, refined": work})
+
+
+def time_launches(bench: Bench) -> Iterator[str]:
+    paints = {
+        "one pass": bench.painted(),
+        "refined": bench.painted(refine=True),
+        "words": bench.worded(),
+    }
+    for name, paint in paints.items():
+        with Launches() as count:
+            paint(bench.photo)
+        shares = f"{count.waits} waits, {count.on_cpu:.1%} of the values on the CPU"
+        yield f"{name}: {count.operators} operators, {shares}"

@@ -10,9 +10,11 @@ from ..backbones.clip import Clip
 from ..backbones.vgg import Vgg
 from ..imaging.colour.spaces import Grade
 from ..imaging.masks import Masks, as_masks, group_by_region
-from ..imaging.references import MAX_WEIGHT, Reference, Style, by_region
+from ..imaging.references import Reference, Style, by_region
 from ..runtime.errors import InputError, require_range
-from ..runtime.settings import Checked, same_as, values_of
+from ..runtime.settings import values_of
+from ..settings.painting import MAX_WEIGHT
+from ..settings.words import Terms
 from .losses.base import Loss
 from .losses.content import ContentLoss
 from .losses.reference import ReferenceLoss
@@ -112,25 +114,6 @@ class Prompt(NamedTuple):
     text: str
     weight: float = 1.0
     region: Masks | None = None
-
-
-@dataclass(frozen=True)
-class Terms(Checked):
-    """The settings of the loss nodes. Where one is None, the `Tuning` decides."""
-
-    source_prompt: str = same_as(StyleLoss, "source_prompt")
-    match_weight: float = same_as(StyleLoss, "match_weight")
-    direction_weight: float = same_as(StyleLoss, "direction_weight")
-    palette: float = same_as(StyleLoss, "palette")
-    across: int | None = same_as(Windows, "across", default=None)
-    per_step: int | None = same_as(Windows, "per_step", default=None)
-    samples: int = same_as(Surface, "samples")
-    concentration: float = same_as(Surface, "concentration")
-    layout_weight: float = same_as(SelfCorrelationLoss, "weight")
-    layout_detail: str | None = same_as(SelfCorrelationLoss, "detail", default=None)
-    zecon_weight: float = same_as(ContentLoss, "zecon_weight")
-    vgg_weight: float = same_as(ContentLoss, "vgg_weight")
-    pixel_weight: float = same_as(ContentLoss, "pixel_weight")
 
 
 def text_guidance(

@@ -13,10 +13,10 @@ from ..backbones.dino import Dino
 from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.controls import DEFAULT_LIKENESS, Controls
 from ..imaging.filters import blur
-from ..imaging.sizes import Size, resize, scale_size, size_of
+from ..imaging.sizes import STROKE_SIDE, Size, resize, scale_size, size_of
 from ..pipeline.frame import Frame
 from ..pipeline.guides import FACES, preserve_weight, restore_detail
-from ..pipeline.multiscale import coarse_to_fine
+from ..pipeline.multiscale import coarse_to_fine, supersampled
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
 from ..strokes.lay_in import LAY_INS
@@ -59,6 +59,9 @@ class _Guided:
         size = size_of(frame.picture)
         return self.sampling.size_for(size, self.prior, frame.controls.stroke_size, tile)
 
+    def _share(self, frame: Frame) -> float:
+        return 1
+
     def _near(self, tensor: Tensor) -> Tensor:
         return tensor.to(next(self.prior.parameters()).device)
 
@@ -70,6 +73,7 @@ class _Guided:
             frame.index,
             frame.controls.stroke_size,
             dino=self.dino,
+            share=self._share(frame),
         )
         objective = Objective(self.guidance, self.prior, run)
         self.record(objective.history)
@@ -97,6 +101,11 @@ class AnchoredMethod(_Guided):
     @property
     def lay_in(self) -> str:
         return self.guidance.lay_in if self.sampling.lay_in == "auto" else self.sampling.lay_in
+
+    def _share(self, frame: Frame) -> float:
+        strokes = frame.controls.stroke_size
+        side = supersampled(size_of(frame.picture), strokes) * strokes
+        return 1 if self.sampling.working_size else (side / STROKE_SIDE) ** 2
 
     def brushed(self) -> bool:
         return MEDIA[self.lay_in].brushed

@@ -8,9 +8,9 @@ from torch import Tensor
 
 from ..backbones.clip import Clip, check_prompt, same_prompt
 from ..runtime.errors import InputError
+from ..settings.words import SOURCE_PROMPT
 from .language import require_readable
 
-SOURCE_PROMPT = "Photo"
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
 STRAY_TEMPLATES = ("a face, {}", "an eye, {}", "lips, {}", "written words, {}")
 HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a background, {}")

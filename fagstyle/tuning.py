@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from ..settings.words import PAPER_STEPS
 from .windows import Warp, Windows
 
 
@@ -51,7 +52,7 @@ PAPER = Tuning(  # Table IV
     wide_views={},
     windows=Windows(per_step=49),
     correlation_detail="fine",
-    steps=25,
+    steps=PAPER_STEPS,
 )
 TUNED = Tuning(
     match=2.2,

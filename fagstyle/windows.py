@@ -13,27 +13,24 @@ from torch import Tensor
 from ..imaging.sizes import Size, resize, scale_size, size_of
 from ..runtime.devices import on_cpu_if_mps, to_device
 from ..runtime.gradients import apply_linear
-from ..runtime.settings import Checked, setting
-
-MAX_ACROSS, MAX_PER_STEP = 31, 256
+from ..runtime.settings import Checked, same_as
+from ..settings.words import MAX_ACROSS, MAX_PER_STEP, Terms
 
 
 @dataclass(frozen=True)
 class Surface(Checked):
     """How to sample the geodesic surface through the windows' features, by Dirichlet weights."""
 
-    samples: int = setting(49, "More blends of windows even the style out a little.", 1, 1024)
-    concentration: float = setting(
-        1.0, "Higher styles the picture a little more as a whole.", 0.01, 100, step=0.01
-    )
+    samples: int = same_as(Terms, "samples")
+    concentration: float = same_as(Terms, "concentration")
 
 
 @dataclass(frozen=True)
 class Windows(Checked):
     """Squares that overlap their neighbours by half."""
 
-    across: int = setting(7, "More windows across the short side draw finer.", 1, MAX_ACROSS)
-    per_step: int = setting(14, "More windows a step are more even, and slower.", 1, MAX_PER_STEP)
+    across: int = same_as(Terms, "across", default=7)
+    per_step: int = same_as(Terms, "per_step", default=14)
     sliding: bool = True  # else as many squares, placed anew at random
     surface: Surface | None = None
 

@@ -1,14 +1,18 @@
 """The controls are the settings that every method shares."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any
-
-from torch import Tensor
+from typing import TYPE_CHECKING, Any
 
 from ..runtime.errors import InputError
 from ..runtime.settings import Checked, setting
-from .masks import Masks, as_masks
+
+if TYPE_CHECKING:  # the command reads these settings before it imports torch
+    from torch import Tensor
+
+    from .masks import Masks
 
 MIN_STROKE, MAX_STROKE, MAX_KEY_EVERY = 0.5, 4, 48
 DEFAULT_LIKENESS = 0.5  # the methods are tuned at it
@@ -44,12 +48,14 @@ class Controls(Checked):
     keyframes: Mapping[int, Tensor] = field(default_factory=dict)  # by frame, counted from 0
     onto: Tensor | None = None  # an approved result, of which only the mask's place is repainted
 
-    def __new__(cls, *values: Any, **named: Any) -> "Controls":
+    def __new__(cls, *values: Any, **named: Any) -> Controls:
         controls, positional = super().__new__(cls), fields(cls)[: len(values)]
         vars(controls)["_given"] = {*named, *(each.name for each in positional)}
         return controls
 
     def __post_init__(self) -> None:
+        from .masks import as_masks
+
         super().__post_init__()
         vars(self).update(mask=as_masks(self.mask), likeness_mask=as_masks(self.likeness_mask))
 
@@ -58,7 +64,7 @@ class Controls(Checked):
         """The controls that were set, even to their default. These replace a look's own."""
         return {name: getattr(self, name) for name in vars(self)["_given"]}
 
-    def changed(self, **changes: Any) -> "Controls":
+    def changed(self, **changes: Any) -> Controls:
         return Controls(**self.given | changes)
 
     def require_keys_within(self, count: int) -> None:

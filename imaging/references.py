@@ -1,21 +1,26 @@
 """Reference pictures, and the style that several of them make."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from ..runtime.devices import device_of
 from ..runtime.errors import InputError
-from ..runtime.settings import Checked, setting
+from ..runtime.settings import Checked, same_as
+from ..settings.painting import Weighting
 from .channels import check_pictures, to_rgb
 from .colour.transfer import chroma_limits, clamp_chroma
 from .masks import Masks, as_masks, group_by_region, item
 from .sizes import mean_side, resize, size_of, with_mean_side
 from .tiles import Sample, in_strips, sample_patches
 
-MAX_WEIGHT = 100
+T = TypeVar("T")
+MAX_ENCODINGS = 12
 MULTIPLE = 64  # of the sides that networks read a style at
 MAX_SIDE = 2048  # the mean side that a larger reference is reduced to
 
@@ -23,9 +28,8 @@ MAX_SIDE = 2048  # the mean side that a larger reference is reduced to
 @dataclass(frozen=True, eq=False)
 class Reference(Checked):
     pictures: Tensor  # [1 or one per frame, C, H, W] in 0..1
-    weight: float = setting(1.0, "Higher shows more of this painting in a mix.", 0, MAX_WEIGHT)
-    # At 1, the reference is as large as the picture that it styles.
-    scale: float = setting(1.0, "Higher makes this painting's strokes larger.", 0.25, 4)
+    weight: float = same_as(Weighting, "weight")
+    scale: float = same_as(Weighting, "scale")
     region: Masks | None = None
 
     def __post_init__(self) -> None:
@@ -35,6 +39,20 @@ class Reference(Checked):
         if self.pictures.shape[1] == 4 and not self.pictures[:, 3].flatten(1).any(1).all():
             raise InputError("a reference picture is wholly transparent")
         object.__setattr__(self, "region", as_masks(self.region))
+
+    @cached_property
+    def encodings(self) -> dict[Any, Any] | None:
+        """What `cached` has made of it, if it is `remembering`."""
+        return None
+
+    def remembering(self, encodings: dict[Any, Any]) -> "Reference":
+        """Keep its encodings there for later pipelines, whose models must be unchanged."""
+        vars(self)["encodings"] = encodings
+        return self
+
+    def weighted(self, weight: float) -> "Reference":
+        vars(other := copy(self))["weight"] = weight
+        return other
 
     @cached_property
     def chroma_limits(self) -> Tensor:
@@ -85,13 +103,39 @@ def normalise_mix(style: Style) -> list[Reference]:
     total = sum(reference.weight for reference in style)
     if not total:
         raise InputError("a style needs at least one reference with a weight above 0")
-    counting = [replace(each, weight=each.weight / total) for each in style if each.weight]
+    counting = [each.weighted(each.weight / total) for each in style if each.weight]
     return sorted(counting, key=_rank)
 
 
 def _rank(reference: Reference) -> tuple[float, ...]:
     means = reference.pictures.mean((0, 2, 3)).tolist()
     return reference.weight, reference.scale, float(reference.pictures.mean()), *means
+
+
+def cached(
+    encode: Callable[..., T], style: Style, *keys: object, most: int = 2
+) -> Callable[..., T]:
+    """Cache the `most` recent results of `encode`, which depend on `style` and on `keys`.
+
+    `keys` name the encoding, and hold its models. With references that are `remembering`, the
+    results outlast the function.
+    """
+
+    @lru_cache(most)
+    def lookup(*arguments: Any) -> T:
+        stores = [each.encodings for each in style if each.encodings is not None]
+        if not style or len(stores) < len(style):
+            return encode(*arguments)
+        known, *others = stores  # the others are held, so that their ids stay theirs
+        devices = [device_of(x) for x in keys if isinstance(x, nn.Module)]
+        mix = [(id(each.encodings), each.weight, each.scale) for each in style]
+        if (key := (*keys, *devices, *mix, *arguments)) not in known:
+            known[key] = encode(*arguments), others
+            if len(known) > MAX_ENCODINGS:
+                del known[next(iter(known))]
+        return known[key][0]
+
+    return lookup
 
 
 def mean_scale(style: Style) -> float:

@@ -6,13 +6,14 @@ import torch
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..analogy.fit import Fitting, fitter
-from ..analogy.learning import Learning, fit_pairs, learn
+from ..analogy.fit import fitter
+from ..analogy.learning import fit_pairs, learn
 from ..api.looks import Look
 from ..api.specs import LearnedSpec
 from ..backbones.store import DINO, ModelSource
 from ..imaging.controls import Controls
 from ..imaging.sizes import resize, size_of
+from ..settings.analogy import Fitting, Learning
 from . import sockets
 from .models import STORE
 from .progress import host_progress

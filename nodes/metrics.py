@@ -8,8 +8,9 @@ from torch import Tensor
 from ..backbones.clip import WORKING_MEMORY, Clip, check_prompt
 from ..backbones.store import CLIP, VGG
 from ..backbones.vgg import Vgg
-from ..evaluation.metrics import JUDGE, as_lines, mean_scores, score
+from ..evaluation.metrics import as_lines, mean_scores, score
 from ..imaging.plots import card
+from ..settings.names import JUDGE
 from . import sockets
 from .models import STORE
 from .progress import host_progress

@@ -47,7 +47,7 @@ class StyleReference(io.ComfyNode):
     def execute(
         cls, picture: Tensor, style: Style = (), region: Tensor | None = None, **settings: Any
     ) -> io.NodeOutput:
-        reference = Reference(from_image(picture), region=sockets.from_mask(region), **settings)
+        reference = sockets.as_reference(picture, region=sockets.from_mask(region), **settings)
         return io.NodeOutput((*style, reference))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import comfy.model_management
 from comfy_api.latest import io
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from ..api.specs import ROLES
 from ..imaging.references import Reference, Style
@@ -21,6 +22,7 @@ LOOK = io.Custom("GEOSTYLE_LOOK")
 MODELS = {name: io.Custom(f"GEOSTYLE_{role.title.upper()}") for name, role in ROLES.items()}
 RARE: dict[str, Any] = {"optional": True, "advanced": True}
 NO_MASK = 64, 64  # the size of the zeros that Load Image gives for a picture without transparency
+_encodings = WeakIdKeyDictionary()
 
 
 def from_image(image: Tensor) -> Tensor:
@@ -41,7 +43,12 @@ def from_mask(mask: Tensor | None) -> Tensor | None:
 
 
 def as_style(style: Style | Tensor) -> Style:
-    return [Reference(from_image(style))] if isinstance(style, Tensor) else style
+    return [as_reference(style)] if isinstance(style, Tensor) else style
+
+
+def as_reference(image: Tensor, **settings: Any) -> Reference:
+    """Its encodings last as long as ComfyUI keeps `image`, so that another run reuses them."""
+    return Reference(from_image(image), **settings).remembering(_encodings.setdefault(image, {}))
 
 
 def aliases(*words: str) -> list[str]:

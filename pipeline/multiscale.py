@@ -21,6 +21,7 @@ from ..runtime.memory import TILES
 from .guides import preserve_weight
 
 MAX_STRETCH = 1.5  # up to this much larger, a picture is painted at one scale
+SUPERSAMPLING, LEAST_SIDE = 1.1875, 304
 DETAIL_SIGMA = 2.0  # px; a finer scale redraws only what a blur this wide would remove
 
 
@@ -28,9 +29,15 @@ def scales(size: Size, stroke_size: float) -> list[Size]:
     """List the sizes to paint a picture of `size` at, smallest first."""
     least, side = STROKE_SIDE / stroke_size, mean_side(size)
     if side < least:
-        return [with_mean_side(size, least)]
+        return [with_mean_side(size, supersampled(size, stroke_size))]
     halvings = max(0, math.ceil(math.log2(side / (MAX_STRETCH * least))))
     return rising(with_mean_side(size, side / 2**halvings), size) if halvings else [size]
+
+
+def supersampled(size: Size, stroke_size: float) -> float:
+    """Return the side to paint a small picture at. It could not show all of the finest strokes."""
+    enough = max(SUPERSAMPLING * mean_side(size), LEAST_SIDE) / min(1, stroke_size)
+    return min(STROKE_SIDE / stroke_size, enough)
 
 
 def first_scale(size: Size, stroke_size: float, side: int = 0) -> Size:

@@ -8,15 +8,11 @@ from typing import TypeVar
 
 import torch
 
+from .errors import is_out_of_memory
+
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 TILES = [1024, 512, 256]
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """The CPU, CUDA's driver and MPS raise no OutOfMemoryError."""
-    said = any(words in str(error) for words in ("out of memory", "DefaultCPUAllocator"))
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or said
 
 
 def free_memory(device: torch.device) -> float:

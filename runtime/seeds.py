@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 import torch
 
-MAX_SEED = 2**64 - 1
-
 
 def derive_seed(seed: int, *names: object) -> int:
     """Hash out a 63-bit seed for one named source of randomness."""

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from .errors import InputError, require_range
-from .seeds import MAX_SEED
+
+MAX_SEED = 2**64 - 1
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,11 @@ def settings_of(owner: Any) -> dict[str, Setting]:
 def values_of(holder: object, owner: Any) -> dict[str, Any]:
     """Return the values that `holder` has for the settings of `owner`."""
     return {name: getattr(holder, name) for name in settings_of(owner)}
+
+
+def variables_of(*owners: Any) -> dict[str, Setting]:
+    """Return the settings that an audition can vary."""
+    return {x: y for owner in owners for x, y in settings_of(owner).items() if y.audition}
 
 
 def changed_values(holder: object) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -12,7 +12,7 @@ from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.filters import blur
-from ..imaging.references import Style, cache_key, limit_chroma, sample_at
+from ..imaging.references import Style, cache_key, cached, limit_chroma, sample_at
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
 from ..pipeline.frame import Frame
@@ -21,12 +21,12 @@ from ..pipeline.multiscale import coarse_to_fine, most_pixels, scales
 from ..runtime.devices import device_of, to_device
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
+from ..settings.painting import Stylizing
 from .flat_regions import STROKE_SIGMA, smooth_flat_regions
 from .network.base import SIDE_MULTIPLE, StyleNetwork
 from .network.code import StyleCode, mix_codes
 from .network.normalisation import Statistics
 from .semantic_colour import SURE, Matcher
-from .settings import Stylizing
 from .studio import NOISE
 
 MAX_CODES = 16
@@ -53,7 +53,7 @@ class ScinMethod:
         self.strength, self.seed = self.settings.strength, self.settings.seed
         self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
         self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed, self.cosines)
-        self.code = lru_cache(MAX_CODES)(self._code)
+        self.code = cached(self._code, self.style, "code", *self.models, most=MAX_CODES)
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)

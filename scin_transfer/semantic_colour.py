@@ -1,7 +1,6 @@
 """Semantic colour transfer: each region takes the colour of its DINOv2 matches in the painting."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -11,7 +10,7 @@ from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.colour.transfer import sinkhorn
 from ..imaging.filters import joint_bilateral_upsample
 from ..imaging.masks import item
-from ..imaging.references import Style, sample_at, style_index
+from ..imaging.references import Style, cached, sample_at, style_index
 from ..imaging.sizes import resize, size_of
 from ..imaging.statistics import spread_sample, tokens
 from ..pipeline.frame import Frame
@@ -43,7 +42,7 @@ class Matcher:
     cosines: tuple[float, float] = LIKELY
 
     def __post_init__(self) -> None:
-        self.encoded = lru_cache(1)(self._encode_style)
+        self.encoded = cached(self._encode_style, self.style, "meaning", self.dino)
 
     def _encode_style(self, index: int) -> list[tuple[Tensor, Tensor]]:
         """Return each reference's DINOv2 tokens [M, C] and their colours [M, 3]."""

@@ -9,11 +9,11 @@ from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.references import Style
 from ..pipeline.core import Pipeline
+from ..settings.painting import Stylizing
 from .method import ScinMethod
 from .network.base import StyleNetwork
 from .network.scin import Scin
 from .postprocess.method import PostprocessedMethod
-from .settings import Stylizing
 
 
 def stylizer(

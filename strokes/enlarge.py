@@ -6,7 +6,7 @@ already follows. So a print has crisp eyes and outlines, and none of the photo's
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from ..imaging.colour.spaces import ramp
 from ..imaging.controls import Controls
 from ..imaging.filters import blur
 from ..imaging.orientation import flow_of, pixel_centres, sample
-from ..imaging.references import Reference, Style, cache_key, limit_chroma, mean_scale
+from ..imaging.references import Reference, Style, cache_key, cached, limit_chroma, mean_scale
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, stitch
 from ..pipeline.core import Pipeline
@@ -55,7 +55,7 @@ class EnlargeMethod:
     models = ()
 
     def __post_init__(self) -> None:
-        self.brush = lru_cache(2)(partial(_fine_brush, self.style))
+        self.brush = cached(partial(_fine_brush, self.style), self.style, "fine brush")
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)

@@ -12,7 +12,7 @@ from ..imaging.colour.spaces import ramp
 from ..imaging.controls import Controls
 from ..imaging.filters import blur
 from ..imaging.masks import item
-from ..imaging.references import Style, normalise_mix, style_index
+from ..imaging.references import Style, cached, normalise_mix, style_index
 from ..imaging.sizes import Size, resize, scale_size, size_of
 from ..pipeline.core import Pipeline
 from ..pipeline.frame import Frame
@@ -62,7 +62,7 @@ class InkMethod:
     models = ()
 
     def __post_init__(self) -> None:
-        self.brush = lru_cache(2)(partial(mixed_brush, self.style, hatching=True))
+        self.brush = cached(partial(mixed_brush, self.style, hatching=True), self.style, "screen")
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)

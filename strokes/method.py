@@ -1,23 +1,21 @@
 """The stroke stage repaints the draft of the stage before it, at the first scale."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 from torch import Tensor
 
 from ..imaging.controls import Controls
 from ..imaging.filters import blur, cross_fade, guided_blur
-from ..imaging.references import Style, limit_chroma, mean_scale, style_index
+from ..imaging.references import Style, cached, limit_chroma, mean_scale, style_index
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..pipeline.core import Pipeline
 from ..pipeline.frame import Frame, Warped
 from ..pipeline.guides import restore_detail
 from ..pipeline.multiscale import most_pixels, scales
 from ..runtime.devices import to_device
-from ..runtime.errors import InputError
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
-from ..runtime.settings import Checked, setting
 from .abstraction import abstract, outlines, remove_halos
 from .brush import MARK_SIGMA, Brush, mixed_brush
 from .maps import StrokeMaps, stroke_maps
@@ -29,21 +27,6 @@ WASHED = 0.75  # the share of a backdrop's texture that goes, since it holds the
 OUTLINE_OPACITY = 0.7
 CARRIED = 0.8  # the share of a key's strokes that comes from the key before
 BYTES_PER_PIXEL = 400
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Brushing(Checked):
-    brushwork: float = setting(
-        1.0, "How much the painting's strokes and lines show. 0 gives SCIN's own picture.", 0, 1
-    )
-    inks: int = setting(0, "Print in exactly this many of the painting's colours. 0 is off.", 0, 16)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.inks == 1 or self.inks % 1:
-            raise InputError(
-                f"inks must be 0 or a whole number from 2, with the paper, not {self.inks}"
-            )
 
 
 def stroke_renderer(style: Style, amount: float, controls: Controls, seed: int = 0) -> Pipeline:
@@ -61,7 +44,7 @@ class StrokeMethod:
     models = ()
 
     def __post_init__(self) -> None:
-        self.brush = lru_cache(2)(partial(mixed_brush, self.style))
+        self.brush = cached(partial(mixed_brush, self.style), self.style, "brush")
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)

@@ -22,6 +22,7 @@ LAYERS = [
     "pipeline",
     "backbones",
     "imaging",
+    "settings",
     "runtime",
 ]
 

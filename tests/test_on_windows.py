@@ -16,10 +16,10 @@ from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import write_picture
 from geodesic_style.runtime.processes import Processes, join_processes
+from geodesic_style.settings.training import Recipe
 from geodesic_style.training.folders import RandomCrops
 from geodesic_style.training.loop import train
 from geodesic_style.training.prior import PriorObjective
-from geodesic_style.training.recipe import Recipe
 
 
 @pytest.mark.parametrize(("has_nccl", "backend"), [(True, "nccl"), (False, "gloo")])

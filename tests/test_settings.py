@@ -1,6 +1,8 @@
 """A setting is declared once, and round trips hold for generated values."""
 
 import argparse
+import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,11 +14,16 @@ from support.pictures import noise
 
 import geodesic_style as gs
 from geodesic_style.api.look_file import look_bytes
-from geodesic_style.api.specs import GradeSpec, PaintingSpec, RefineSpec, TextSpec
+from geodesic_style.api.specs import ROLES, GradeSpec, PaintingSpec, RefineSpec, Spec, TextSpec
 from geodesic_style.batch.plan import result_names
-from geodesic_style.cli.options import add_settings
+from geodesic_style.cli.options import add_settings, check_at_once
+from geodesic_style.evaluation import speed
 from geodesic_style.fagstyle.guidance import text_guidance
+from geodesic_style.fagstyle.losses.self_correlation import DETAILS
+from geodesic_style.fagstyle.tuning import MODES
 from geodesic_style.runtime.settings import setting, settings_of, values_of
+from geodesic_style.settings import names, words
+from geodesic_style.strokes.lay_in import LAY_INS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 
@@ -47,7 +54,7 @@ def specs(draw):
 
 def test_one_declaration_gives_a_setting_its_check_its_option_and_its_place_in_a_look(tmp_path):
     @dataclass(frozen=True, kw_only=True, eq=False)
-    class VarnishSpec(GradeSpec.__base__):
+    class VarnishSpec(Spec):
         method, build = "varnish", None
         gloss: float = setting(0.5, "Higher shines more.", 0, 2)
 
@@ -55,7 +62,8 @@ def test_one_declaration_gives_a_setting_its_check_its_option_and_its_place_in_a
         VarnishSpec(gloss=3)
     add_settings(parser := argparse.ArgumentParser(), VarnishSpec)
     assert "Higher shines more. (0 to 2, default 0.5)" in parser.format_help()
-    spec = VarnishSpec(**vars(parser.parse_args(["--gloss=1.5"])))
+    check_at_once(arguments := parser.parse_args(["--gloss=1.5"]))
+    spec = VarnishSpec(**vars(arguments))
     gs.save_look(gs.Look([spec]), tmp_path / "a.look")
     assert gs.read_look(tmp_path / "a.look").specs[0].gloss == 1.5
 
@@ -111,3 +119,26 @@ def test_the_style_terms_weigh_what_they_are_set_to_for_any_number_of_prompts(pr
     ((guidance, _, _),) = chain.by_region()
     for each in (guidance, guidance.styles):
         assert each.style_share * sum(loss.match_weight for loss in each.styles.losses) == 3
+
+
+def test_the_names_that_the_command_offers_are_the_real_ones():
+    assert {x: (y.title, [*y.known]) for x, y in ROLES.items()} == names.MODELS
+    assert (*LAY_INS,) == words.LAY_INS
+    assert settings_of(words.Sampler)["mode"].choices[1:] == (*MODES,)
+    assert settings_of(words.Terms)["layout_detail"].choices == (*DETAILS,)
+    assert all(hasattr(speed, f"time_{name}") for name in names.BENCHMARKS)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["text", "--help"], "--lay-in"),
+        (["image", "a.png", "b.png", "-o", "c.png", "--strength", "9"], "must be between"),
+        (["image", "a.png", "b.png", "-o", "c.png"], "a.png does not exist"),
+    ],
+)
+def test_help_and_refusals_need_no_torch(arguments, said, tmp_path):
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")
+    command = [sys.executable, "-m", "geodesic_style.cli", *arguments]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert said in done.stdout + done.stderr

@@ -23,8 +23,8 @@ from ..runtime.errors import NonFiniteError, require_range
 from ..runtime.locks import sole_writer
 from ..runtime.processes import Processes
 from ..runtime.seeds import stream
+from ..settings.training import Recipe
 from .muon import Muon, suits_muon
-from .recipe import Recipe
 from .record import STATE, WEIGHTS, Record, open_record
 
 SHEET_ITEMS = 4

@@ -18,7 +18,6 @@ from ..runtime.progress import Progress, quiet
 from ..runtime.seeds import stream
 from .folders import jitter_colours
 
-SAMPLES = 2000
 RIDGE = 2e-3
 
 

@@ -14,10 +14,9 @@ from ..fagstyle.priors.builtin import KIND, BuiltinConfig, BuiltinPrior, output_
 from ..runtime.devices import mixed_precision
 from ..runtime.errors import InputError
 from ..runtime.seeds import borrowed_global_stream, stream
+from ..settings.training import Recipe
 from .loop import Objective
-from .recipe import Recipe
 
-RECIPE = Recipe(steps=33000, batch=6, crop=96, learning_rate=1.5e-3, seed=0)
 SIGMA_RANGE = (0.04, 5.0)  # a little more than the samplers visit
 
 

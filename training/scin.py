@@ -24,10 +24,10 @@ from ..scin_transfer.network.code import StyleCode
 from ..scin_transfer.network.normalisation import Statistics
 from ..scin_transfer.network.scin import Scin
 from ..scin_transfer.weights import as_checkpoint
+from ..settings.training import Recipe
 from . import critics
 from .contrastive import ContrastiveHeads
 from .loop import Objective
-from .recipe import Recipe
 
 IDENTITY_PIXEL_WEIGHT = 50
 MAX_NOISE = 3 / 255

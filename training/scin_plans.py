@@ -1,7 +1,7 @@
 """How each of SCIN's presets is trained."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,41 +19,11 @@ from ..scin_transfer.network.base import SIDE_MULTIPLE
 from ..scin_transfer.network.config import PRESETS
 from ..scin_transfer.network.scin import Scin
 from ..scin_transfer.weights import KIND, SHIPPED, STARTER, load_scin, new_scin
+from ..settings.training import PLANS, Recipe
 from .folders import find_pictures, settings_of
 from .pairs import Pairs
-from .recipe import Recipe
 from .record import STATE, WEIGHTS
 from .scin import ScinObjective
-
-
-@dataclass(frozen=True)
-class Plan:
-    recipe: Recipe
-    weights: Mapping[str, float]
-    sides: tuple[int, int]  # the range of short sides that pictures are cropped at
-    vary_styles: bool
-    relative_style: bool  # in a small batch, one bold pair would drown the rest
-
-
-_PAPERS_LOSSES = {"style": 1, "content": 1, "identity": 5, "adversarial": 1, "contrastive": 0.3}
-_ADDED_LOSSES = {"texture": 2, "grain": 0.5, "colour": 28, "tone": 1, "range": 5, "steadiness": 75}
-PLANS = {
-    "starter": Plan(
-        Recipe(steps=1000, batch=2, crop=128, learning_rate=3e-4, seed=0, optimiser="muon"),
-        {"style": 30, "content": 1.4, "identity": 0.02, "adversarial": 0.1, "contrastive": 0.1}
-        | _ADDED_LOSSES,
-        sides=(176, 480),
-        vary_styles=True,
-        relative_style=True,
-    ),
-    "paper": Plan(
-        Recipe(steps=160_000, batch=4, crop=256, learning_rate=1e-4, seed=0, schedule="inverse"),
-        _PAPERS_LOSSES | dict.fromkeys(_ADDED_LOSSES, 0),
-        sides=(512, 512),
-        vary_styles=False,
-        relative_style=False,
-    ),
-}
 
 
 def prepare(

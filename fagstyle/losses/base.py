@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,17 +12,12 @@ from torch import Tensor, nn
 from ...backbones.dino import Dino
 from ...imaging.colour.spaces import Grade
 from ...imaging.masks import Masks
-from ...imaging.references import MAX_WEIGHT
 from ...imaging.sizes import Size, mean_side, resize, with_mean_side
-from ...runtime.settings import Checked, setting
+from ...runtime.settings import Checked
 from ..priors.base import Prior
 from ..tuning import TUNED, Tuning
 
 CONTENT_SIDE = 256  # content is compared at no more than this size, which leaves strokes free
-
-
-def weight_setting(effect: str) -> Any:
-    return setting(1.0, f"Higher {effect}. 1 is usual, and 0 is off.", 0, MAX_WEIGHT)
 
 
 class View:
@@ -51,6 +46,7 @@ class Run:
     index: int = 0  # of the frame
     stroke_size: float = 1.0
     dino: Dino | None = None
+    share: float = 1.0  # of the usual area, if a small picture is painted at less
 
 
 class Term(NamedTuple):

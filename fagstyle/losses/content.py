@@ -10,7 +10,9 @@ from torch import Tensor, nn
 from ...backbones.vgg import Vgg
 from ...runtime.devices import to_device
 from ...runtime.errors import InputError
-from .base import Evaluate, Loss, Run, Term, View, weight_setting
+from ...runtime.settings import same_as
+from ...settings.words import Terms
+from .base import Evaluate, Loss, Run, Term, View
 
 POSITIONS = 256
 TEMPERATURE = 0.07
@@ -45,9 +47,9 @@ class ContentLoss(Loss):
     title, kind = "Content Loss", "content"
 
     vgg: Vgg | None
-    zecon_weight: float = weight_setting("keeps each thing more recognisable")
-    vgg_weight: float = weight_setting("keeps more edges and small shapes")
-    pixel_weight: float = weight_setting("keeps more of the photo's tones and colours")
+    zecon_weight: float = same_as(Terms, "zecon_weight")
+    vgg_weight: float = same_as(Terms, "vgg_weight")
+    pixel_weight: float = same_as(Terms, "pixel_weight")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,5 +1,8 @@
 """What CLIP sees of a picture in each step."""
 
+import math
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
@@ -20,6 +23,8 @@ class Patches:
         warps = [run.tuning.warp, *(WIDE_WARP for _ in wide)]
         self.warps = [(warp, branch(random, f"warp {i}")) for i, warp in enumerate(warps)]
         windows, *wider = (each.enlarged(run.stroke_size) for each in (windows, *wide))
+        if run.share < 1:
+            windows = replace(windows, per_step=math.ceil(run.share * windows.per_step))
         self.cycles = [
             each.steps(run.size, branch(random, f"windows {i}"))
             for i, each in enumerate((windows, *wider))

@@ -11,8 +11,9 @@ from ...imaging.colour.spaces import Grade
 from ...imaging.masks import Masks
 from ...imaging.references import Style
 from ...imaging.sizes import mean_side, resize
+from ...settings.words import weight_setting
 from ..prompt_grade import grade_towards
-from .base import Evaluate, Loss, Run, Term, View, weight_setting
+from .base import Evaluate, Loss, Run, Term, View
 
 LEVELS = 4
 

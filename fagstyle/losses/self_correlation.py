@@ -10,9 +10,10 @@ from torch import Tensor
 
 from ...backbones.dino import cells_for
 from ...imaging.sizes import mean_side, size_of
-from ...runtime.settings import setting
+from ...runtime.settings import same_as
+from ...settings.words import Terms
 from ..geometry import project
-from .base import Evaluate, Loss, Run, Term, View, weight_setting
+from .base import Evaluate, Loss, Run, Term, View
 
 # Feature maps are pooled to about this side, which bounds a correlation matrix at 1024 x 1024.
 DETAILS = {"fine": 64, "medium": 32, "coarse": 16}
@@ -55,10 +56,8 @@ def subject_loss(result: Tensor, source: Tensor) -> Tensor:
 class SelfCorrelationLoss(Loss):
     title, kind = "Pre-Shape Self-Correlation Loss", "layout"
 
-    weight: float = weight_setting("keeps the photo's shapes clearer under the paint")
-    detail: str = setting(
-        "medium", "Fine holds small shapes too; coarse only the large ones.", choices=tuple(DETAILS)
-    )
+    weight: float = same_as(Terms, "layout_weight")
+    detail: str = same_as(Terms, "layout_detail", default="medium")
 
     def start(self, run: Run, random: torch.Generator) -> Evaluate:
         @lru_cache(maxsize=2)  # the source and the latest result

@@ -12,13 +12,14 @@ from ...backbones.clip import Clip
 from ...imaging.colour.spaces import Grade
 from ...runtime.devices import to_device
 from ...runtime.seeds import branch
-from ...runtime.settings import setting
+from ...runtime.settings import same_as
+from ...settings.words import Terms, Wording
 from ..geometry import dirichlet, distance, project, surface
 from ..media import lay_in_for
 from ..prompt_grade import grade_for
-from ..prompts import SOURCE_PROMPT, Reading, check_prompts, read_prompts
+from ..prompts import Reading, check_prompts, read_prompts
 from ..windows import Surface, Windows
-from .base import Evaluate, Loss, Run, Term, View, weight_setting
+from .base import Evaluate, Loss, Run, Term, View
 from .patches import Patches
 
 
@@ -46,13 +47,11 @@ class StyleLoss(Loss):
     clip: Clip
     prompt: str
     windows: Windows = field(default_factory=Windows)
-    source_prompt: str = setting(
-        SOURCE_PROMPT, "What the picture is now. Change it if that is no photo.", advanced=True
-    )
-    match_weight: float = weight_setting("makes every part look more like the prompt")
-    direction_weight: float = weight_setting("changes the medium more, and keeps stray faces out")
-    palette: float = setting(1.0, "Higher takes more of the prompt's colours.", 0, 1)
-    negative: str = setting("", "A look to stay away from, such as 'blurry'. It may be empty.")
+    source_prompt: str = same_as(Terms, "source_prompt")
+    match_weight: float = same_as(Terms, "match_weight")
+    direction_weight: float = same_as(Terms, "direction_weight")
+    palette: float = same_as(Terms, "palette")
+    negative: str = same_as(Wording, "negative")
 
     def __post_init__(self) -> None:
         super().__post_init__()

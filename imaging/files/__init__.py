@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ...runtime.atomic import atomic_write
 from ...runtime.errors import InputError
+from ...settings.names import FORMATS
 from ..channels import check_pictures
 from ..sizes import Size, size_of
 from .reading import read_stored
@@ -19,15 +20,6 @@ from .writing import stored_like, write_stored
 
 logging.getLogger("pyvips").setLevel(logging.ERROR)  # it remarks on every tag that it does not know
 log = logging.getLogger(__name__)
-FORMATS = {
-    ".png": "PNG",
-    ".jpg": "JPEG",
-    ".jpeg": "JPEG",
-    ".webp": "WEBP",
-    ".tif": "TIFF",
-    ".tiff": "TIFF",
-    ".bmp": "BMP",
-}
 LONGEST_SIDES = {"JPEG": 65500, "WEBP": 16383}
 
 

@@ -1,12 +1,11 @@
 """One pass of the starter or of the paper's network, which read no likeness and no seed."""
 
-from functools import lru_cache
-
 import torch
 from torch import Tensor
 
 from ...imaging.colour.transfer import boost_low_contrast, sample_pixels, tone_quantiles
 from ...imaging.filters import value_noise
+from ...imaging.references import cached
 from ...imaging.sizes import resize, size_of
 from ...imaging.tiles import Sample
 from ...pipeline.frame import Frame
@@ -32,7 +31,9 @@ class PostprocessedMethod(ScinMethod):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.materials = lru_cache(MAX_CODES)(self._materials)
+        self.materials = cached(
+            self._materials, self.style, "materials", self.network, most=MAX_CODES
+        )
 
     def _paint(
         self,

@@ -14,7 +14,7 @@ from ...backbones.vgg import Vgg
 from ...imaging.colour.transfer import match_tones, tone_quantiles
 from ...imaging.controls import DEFAULT_LIKENESS, Controls
 from ...imaging.filters import value_noise
-from ...imaging.references import Style, cache_key, limit_chroma
+from ...imaging.references import Style, cache_key, cached, limit_chroma
 from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
 from ...imaging.tiles import to_model_device
 from ...pipeline.core import Pipeline
@@ -25,11 +25,11 @@ from ...runtime.devices import to_device
 from ...runtime.progress import Progress, ticker
 from ...runtime.seeds import stream
 from ...runtime.settings import values_of
+from ...settings.painting import Refining
 from ...strokes.enlarge import enlarged
 from ...strokes.maps import stroke_maps
 from ..postprocess.luminance_target import posterisation, resample_tones
 from ..semantic_colour import Matcher
-from ..settings import Refining
 from .objective import Objective
 from .optimise import EVERY, Projection, optimise_pyramid
 from .strength import estimate_strength
@@ -106,7 +106,8 @@ class RefineMethod:
         self.effort, self.seed = self.settings.effort, self.settings.seed
         self.models = (self.vgg,)
         self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed)
-        self.target = lru_cache(maxsize=8)(partial(target_of, self.vgg, self.style))
+        measure = partial(target_of, self.vgg, self.style)
+        self.target = cached(measure, self.style, "target", self.vgg, most=8)
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)

@@ -10,11 +10,13 @@ from torch.utils.checkpoint import checkpoint
 
 from ...backbones.texture import Texture, blend_textures, texture_loss
 from ...backbones.vgg import STRIDE, Vgg
-from ...imaging.sizes import pad_replicate, resize, size_of
+from ...imaging.sizes import Size, pad_replicate, resize, size_of
+from ...imaging.statistics import Moments, kept_places, tokens
 from ...imaging.tiles import boxes
 from ...runtime.devices import device_of
+from ...runtime.gradients import select_rows
 from ..losses import content_loss, drawing_loss, energy_loss
-from .target import LEVELS, moments, strata
+from .target import LEVELS, strata
 
 ENERGY, CONTENT, DRAWING, RANGE = 2.0, 0.6, 4.0, 2.0  # weights, where the texture's is 1
 OVERLAP = 32
@@ -42,6 +44,7 @@ class Objective:
         self.weights = [x.to(self.device) for x in self._tiled(weight)]
         self.draft, self.closeness = draft, resize(weight.sqrt().to(draft), self.size, "bilinear")
         self.strata = list(map(self._tiled, strata(photo, area)))
+        self.places: dict[tuple[int, Size], tuple[Tensor, list[int]]] = {}
         self.contents = [self._features(photo[box].to(self.device))[-1] for box in self.boxes]
 
     def _tiled(self, coarse: Tensor) -> list[Tensor]:
@@ -64,8 +67,20 @@ class Objective:
         features = self._features(part + (inside - part).detach())
         own = CONTENT * content_loss(features[-1], self.contents[number], self.weights[number])
         own = own + RANGE * (part - inside).abs().mean()
-        calm, busy = (moments(features, areas[number]) for areas in self.strata)
+        textures: list[Texture] = []
+        for level in features:
+            places, counts = self._places(number, size_of(level))
+            textures.append([*map(Moments.of, select_rows(tokens(level), places).split(counts, 1))])
+        calm, busy = map(list, zip(*textures, strict=True))
         return own, calm, busy
+
+    def _places(self, number: int, size: Size) -> tuple[Tensor, list[int]]:
+        """Sample a tile's strata at one level: the places of all, and how many each has."""
+        if (number, size) not in self.places:
+            kept = [kept_places(areas[number], size) for areas in self.strata]
+            places = torch.cat(kept).to(self.device, non_blocking=self.device.type == "cuda")
+            self.places[number, size] = places, list(map(len, kept))
+        return self.places[number, size]
 
     @torch.enable_grad()
     def __call__(self, picture: Tensor) -> Tensor:

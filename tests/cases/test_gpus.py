@@ -6,7 +6,7 @@ import pytest
 import torch
 from support.gpu import CUDA, stand_in
 from support.gpu_cases import CASES, FRAMES, MASKED, PHOTO, SMALL, STYLE, one_pass, refined, words
-from support.pictures import difference, photo
+from support.pictures import difference, pan, photo
 
 from geodesic_style.api.specs import ROLES
 from geodesic_style.backbones.store import VGG, ModelStore
@@ -60,15 +60,27 @@ def test_a_broad_brush_on_a_large_photo_stays_within_the_resizing_kernel():
 
 
 @pytest.mark.parametrize("method", [refined, words])
-def test_a_frame_is_uploaded_once_and_downloaded_once(method):
+def test_a_picture_is_uploaded_once_and_downloaded_once(method):
     with stand_in() as gpu:
-        paint = method(controls=SMALL(frames="sequence"))
+        paint = method()
         paint(FRAMES[:1])
         gpu.uploads, gpu.downloads = [], []
         paint(FRAMES[1:])
     assert gpu.faults == set()
     assert gpu.uploads.count(FRAMES[1:].shape) == 1
     assert [shape for shape in gpu.downloads if shape[-2:].numel() > 64**2] == [FRAMES[1:].shape]
+
+
+def test_a_frame_between_keys_is_tracked_and_carried_on_the_device():
+    counts = []
+    for length in (3, 7):
+        with stand_in() as gpu:
+            one_pass(controls=SMALL(frames="sequence"))(pan(photo(96, 111 + length), length, 1))
+        moves = gpu.uploads.count(PHOTO.shape), gpu.downloads.count(PHOTO.shape)
+        counts.append(torch.tensor([*moves, gpu.operations["grid_sampler_2d"]]))
+        assert gpu.faults == set()
+    uploads, downloads, warps = (counts[1] - counts[0]) / 4
+    assert (uploads, downloads) == (1, 1) and warps > 10
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ from geodesic_style.fagstyle.priors import load_prior
 from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.fagstyle.windows import Surface, Windows
 from geodesic_style.runtime.errors import InputError
-from geodesic_style.runtime.seeds import MAX_SEED
+from geodesic_style.runtime.settings import MAX_SEED
 
 QUICK = Sampling(steps=2, working_size=64)
 SHAPES = [(1080, 1920), (517, 333), (255, 257), (1024, 64), (17, 17), (1, 1), (1, 3000)]

@@ -12,10 +12,10 @@ from geodesic_style.imaging.examples import EXAMPLES
 from geodesic_style.imaging.files import write_picture
 from geodesic_style.runtime.errors import InputError, NonFiniteError
 from geodesic_style.runtime.processes import Processes
+from geodesic_style.settings.training import Recipe
 from geodesic_style.training.folders import RandomCrops, find_pictures
 from geodesic_style.training.loop import train
 from geodesic_style.training.prior import PriorObjective
-from geodesic_style.training.recipe import Recipe
 
 RECIPE = Recipe(steps=6, batch=2, crop=32, learning_rate=2e-3, seed=0)
 LONGER = replace(RECIPE, steps=100, batch=4)
