@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -15,14 +15,13 @@ from ..imaging.files import from_pil
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
 from ..runtime.devices import contiguous_if_mps, mixed_precision, to_device
 from ..runtime.gradients import deterministic_attention
-from ..runtime.imports import lazy_import
 from ..runtime.progress import Downloading
 from ..runtime.seeds import stream
 from .downloads import HubFile
 from .vgg import DEVIATION, MEAN
+from .vit import PATCH, TRAINED_CELLS, VisionTransformer
 from .weights import assemble, locate, read_tensors, reading
 
-timm = lazy_import("timm", "timm")
 ARCHITECTURE = "vit_small_patch14_dinov2"
 DEFAULT = "DINOv2-small"
 MODELS = {
@@ -33,7 +32,6 @@ MODELS = {
         "4610ca143709d58a633b6397a74412c2c3842454",
     )
 }
-PATCH, TRAINED_CELLS = 14, 37
 PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 10, 44  # of a photo's mean side
 PLACE_AXES = 8
 # An example picture, a square of it (top, left, side), and the face in that square's 16x16 cells.
@@ -74,7 +72,7 @@ class Dino(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.net: Any = timm.create_model(ARCHITECTURE)
+        self.net = VisionTransformer()
         self._known: tuple[Tensor, ...] | None = None
 
     def features(self, picture: Tensor, cells: Size) -> Tensor:
@@ -83,7 +81,7 @@ class Dino(nn.Module):
         picture = resize(picture, (PATCH * height, PATCH * width)).to(net.pos_embed.device)
         places = net.pos_embed[:, 1:].mT.unflatten(2, (TRAINED_CELLS, TRAINED_CELLS))
         with mixed_precision(picture.device), deterministic_attention(picture):
-            x = net.patch_embed.proj(contiguous_if_mps(normalise(picture, MEAN, DEVIATION)))
+            x = net.patch_embed["proj"](contiguous_if_mps(normalise(picture, MEAN, DEVIATION)))
             x = contiguous_if_mps(x) + resize(places, cells)
             x = torch.cat([net.cls_token + net.pos_embed[:, :1], x.flatten(2).mT], dim=1)
             x = net.norm(net.blocks(x))[:, 1:]

@@ -13,8 +13,9 @@ import torch
 from torch import Tensor, nn
 
 from .. import api
+from ..analogy.fit import Unpainted
 from ..api.specs import ROLES
-from ..backbones.store import CLIP, VGG, ModelStore
+from ..backbones.store import CLIP, DINO, VGG, ModelStore
 from ..fagstyle.geometry import curve, dirichlet, project, surface
 from ..imaging.examples import example
 from ..imaging.registration import register
@@ -22,6 +23,7 @@ from ..imaging.sizes import resize
 from ..imaging.video.reading import open_clip
 from ..imaging.video.writing import write_clip
 from ..pipeline.core import Pipeline
+from ..pipeline.frame import Layer, Stage
 from ..scin_transfer.refine import refiner
 from . import yardsticks
 from .launches import Launches
@@ -105,7 +107,14 @@ def time_start(bench: Bench) -> Iterator[Ratio]:
         ("-m", "geodesic_style.cli"),
         [bench.folder / x for x in ("photo.png", "painting.png")],
     )
-    image = *command, "image", *paths, "-o", bench.folder / "out.png", "--overwrite"
+    image: tuple[Any, ...] = (
+        *command,
+        "image",
+        *paths,
+        "-o",
+        bench.folder / "out.png",
+        "--overwrite",
+    )
     works = (
         python("-c", "import torch"),
         python(*command, "--help"),
@@ -139,7 +148,7 @@ def time_surface(bench: Bench) -> Iterator[Ratio]:
 
 def time_scin(bench: Bench) -> Iterator[Ratio]:
     photo, ready, plain = bench.photo, bench.painted(), bench.painted(brushwork=0)
-    works = {
+    works: dict[str, Work] = {
         "one pass, with encoding the style": lambda: bench.painted()(photo),
         "one pass": partial(ready, photo),
         "one pass, brushwork 0": partial(plain, photo),
@@ -185,7 +194,7 @@ def time_grade(bench: Bench) -> Iterator[Ratio]:
 def time_fit(bench: Bench) -> Iterator[Ratio]:
     edit = bench.painted()(bench.photo)[..., 10:-20, 25:-5]
     fit = api.from_edit(edit, device=bench.device)
-    works = {
+    works: dict[str, Work] = {
         "registration": partial(register, bench.photo, edit),
         "a fit": partial(fit, bench.photo),
     }

@@ -29,11 +29,11 @@ import sys
 sys.modules.update(dict.fromkeys(["open_clip", "timm", "torchvision", "huggingface_hub"]))
 import geodesic_style as gs, geodesic_style.cli
 from geodesic_style.backbones import dino, vgg
-vgg.Vgg(16)
-for use in (lambda: gs.from_text("Mosaic"), dino.Dino, vgg.load_vgg):
+vgg.Vgg(16), dino.Dino()
+for use in (lambda: gs.from_text("Mosaic"), vgg.load_vgg):
     try:
         use()
     except gs.StyleError as error:
         print(str(error).split()[-1])"""
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.stdout.split() == ["open_clip_torch", "timm", "huggingface_hub"], done.stderr
+    assert done.stdout.split() == ["open_clip_torch", "huggingface_hub"], done.stderr
