@@ -7,7 +7,7 @@ export COMFYUI_DIR := .host/ComfyUI
 PINNED_HOST := .host/ComfyUI/requirements.txt
 endif
 
-.PHONY: demo test-fast test test-full lint
+.PHONY: demo test-fast test test-frontend test-full lint
 
 demo: $(VENV)/installed
 	$(BIN)/geodesic-style image assets/examples/cat.jpg assets/examples/van-gogh-church.jpg -o out/from-a-painting.png --overwrite
@@ -20,14 +20,22 @@ test-fast: $(VENV)/dev-installed
 test: $(VENV)/host-installed
 	$(BIN)/pytest -n 2 --dist loadgroup
 
+# The browser tests again, on the newest frontend.
+test-frontend: $(VENV)/host-installed
+	$(BIN)/pip install --upgrade --no-deps --target .host/frontend comfyui-frontend-package
+	FRONTEND="$(CURDIR)/.host/frontend/comfyui_frontend_package/static" \
+	$(BIN)/pytest tests/host/test_editor.py tests/host/test_artist.py
+
 test-full: $(VENV)/host-installed
 	$(BIN)/pytest -m "full or not full"
+	$(MAKE) test-frontend
 	$(MAKE) test PYTHON=$(NEWEST_PYTHON) VENV=.venv-newest
 
 # The checkout's name need not be a module name, so mypy reads it through a link that is one.
 lint: $(VENV)/dev-installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	DENO_NO_UPDATE_CHECK=1 $(BIN)/deno lint web && $(BIN)/deno fmt --check --line-width 100 web/*.js
 	links=$$(mktemp -d) && trap 'rm -r "$$links"' EXIT && ln -s "$(CURDIR)" "$$links/geodesic_style" \
 	&& cd "$$links" && "$(CURDIR)/$(BIN)/mypy" --config-file geodesic_style/pyproject.toml \
 	--cache-dir "$(CURDIR)/.mypy_cache" -p geodesic_style

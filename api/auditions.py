@@ -22,9 +22,10 @@ from ..imaging.sizes import STROKE_SIDE, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
 from ..runtime.errors import InputError, StyleError
 from ..runtime.progress import Progress, part_of, quiet
-from ..runtime.settings import Setting, settings_of, variables_of
+from ..runtime.settings import Setting, changed_values, settings_of, variables_of
 from ..settings.painting import Matching, Refining
 from .functions import Painting, Paintings, reference_of
+from .looks import Look
 from .specs import PaintingSpec, Spec, TextSpec
 
 SIDE = 384  # the mean side of a cell
@@ -69,12 +70,14 @@ def audition(
     unreadable: Callable[[StyleError], None] | None = None,
     device: str | torch.device | None = None,
     models: ModelStore | None = None,
+    looks: Callable[[Sequence[Look], int], None] = lambda looks, columns: None,
     **settings: Any,
 ) -> Tensor:
     """Draw a contact sheet with a cell for each painting and prompt, at each value in `vary`.
 
     `settings` are those of `from_painting` and `from_text`, and `labels` name the paintings. One
-    that cannot be read is an error, or is told to `unreadable`.
+    that cannot be read is an error, or is told to `unreadable`. `looks` is given the look of each
+    cell at full size, and the number of cells in a row.
     """
     paintings = [paintings] if isinstance(paintings, Painting) else paintings
     prompts = [prompts] if isinstance(prompts, str) else prompts
@@ -85,6 +88,7 @@ def audition(
     values = (dict(zip(vary, each, strict=True)) for each in product(*vary.values()))
     trials = [_trial(each, controls, settings) for each in values]
     small, cells, paint = _small(photo), list[Cell](), None
+    tried: list[Look] = []
     store = models or ModelStore.beside(*settings.values(), device=device)
 
     def draw(spec: Spec, controls: Controls, thumbnail: Tensor | None, *label: str) -> Pipeline:
@@ -104,21 +108,27 @@ def audition(
             unreadable(error)
             blank = torch.zeros(1, 4, *size_of(small))
             cells += [labelled(blank, None, name, "cannot be read", SIDE)] * len(trials)
+            tried += [Look(obstacle="its painting cannot be read")] * len(trials)
             continue
         for note, controls, options in trials:
             paint = draw(*_small_spec(reference, controls, options), reference.pictures, name, note)
+            tried.append(
+                Look([_spec(reference, options, options.get("scale", 1))], _shared(controls))
+            )
     for prompt, (note, controls, options) in product(prompts, trials):
         options = {name: value for name, value in options.items() if name in _fields(TextSpec)}
         spec = TextSpec(prompt=[Prompt(prompt)], fast=True, working_size=SIDE, **options)
         paint = draw(spec, controls, None, prompt, note)
+        tried.append(Look([TextSpec(prompt=[Prompt(prompt)], **options)], _shared(controls)))
     del paint
     group = len([[0], *vary.values()][-1])  # a row holds whole runs of the last setting
-    return contact_sheet(cells, min(count, group * max(1, round(math.sqrt(1.2 * count) / group))))
+    looks(tried, columns := min(count, group * max(1, round(math.sqrt(1.2 * count) / group))))
+    return contact_sheet(cells, columns)
 
 
 def _names(paintings: Sequence[Painting], labels: Sequence[str]) -> Sequence[str]:
     if labels and len(labels) != len(paintings):
-        raise InputError(f"{len(paintings)} paintings need as many labels, not {len(labels)}")
+        raise InputError(f"give one label for each painting: {len(paintings)}, not {len(labels)}")
     return labels or [
         Path(each).name if isinstance(each, str | Path) else f"painting {number}"
         for number, each in enumerate(paintings, 1)
@@ -173,7 +183,17 @@ def _small_spec(
 ) -> tuple[Spec, Controls]:
     """Broaden the strokes, so as to paint at the cell's size, and shrink the painting to match."""
     broader = max(controls.stroke_size, 1.05 * STROKE_SIDE / SIDE)
-    scale = options.get("scale", 1) * (reference.scale * controls.stroke_size / broader)
-    style = [Reference(reference.pictures, scale=sorted([scale, *(SCALE.limits or ())])[1])]
+    scale = options.get("scale", 1) * controls.stroke_size / broader
+    return _spec(reference, options, scale), replace(controls, stroke_size=broader)
+
+
+def _spec(reference: Reference, options: Mapping[str, Any], factor: float) -> Spec:
+    """Build the spec of `reference` alone, with its scale times `factor`."""
+    scale = sorted([factor * reference.scale, *(SCALE.limits or ())])[1]
     options = {name: value for name, value in options.items() if name in _fields(PaintingSpec)}
-    return PaintingSpec(style=style, **options), replace(controls, stroke_size=broader)
+    return PaintingSpec(style=[Reference(reference.pictures, scale=scale)], **options)
+
+
+def _shared(controls: Controls) -> Controls:
+    """Keep the controls that a look holds."""
+    return Controls(**changed_values(controls))

@@ -32,7 +32,7 @@ MODELS = {
         "4610ca143709d58a633b6397a74412c2c3842454",
     )
 }
-PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 10, 44  # of a photo's mean side
+PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 16, 44  # of a photo's mean side
 PLACE_AXES = 8
 # An example picture, a square of it (top, left, side), and the face in that square's 16x16 cells.
 FACES = (

@@ -30,7 +30,7 @@ class ClipJob:
         """Refuse what can be refused without painting. A clip is a sequence by default."""
         self.job, self.clip, scratch = job, open_clip(job.source), scratch_folder(job.target)
         self.folder, self.scratch = scratch or job.target, bool(scratch)
-        self.span, count = _span(self.clip, request.start, request.end), len(self.clip)
+        self.span, count = span_of(self.clip, request.start, request.end), len(self.clip)
         paint = paint if "frames" in paint.controls.given else paint.under(frames="sequence")
         stems = [self.frame_file(number).stem for number in range(count)]
         keys = read_keyframes(request.keyframes, stems, self.span) or paint.controls.keyframes
@@ -109,7 +109,7 @@ def scratch_folder(target: Path) -> Path | None:
     )
 
 
-def _span(clip: Clip, start: float, end: float) -> range:
+def span_of(clip: Clip, start: float, end: float) -> range:
     seconds = [float((time - clip.times[0]) * clip.time_base) + 1e-6 for time in clip.times]
     span = range(*(bisect_left(seconds[:-1], each) for each in (start, end)))
     if not (span and start >= 0):

@@ -37,7 +37,7 @@ def read_keyframes(place: Path | None, stems: Sequence[str], span: range) -> Map
     """Key the pictures at `place` by frame, given the `stems` of all frames' names."""
     files: dict[int, Path] = {}
     for path in pictures_at(place) if place else ():
-        if (frame := _frame_of(path, stems)) in files:
+        if (frame := frame_of(path, stems)) in files:
             raise InputError(f"the keyframes {files[frame]} and {path} are of one frame")
         files[frame] = path
         if frame in span:
@@ -47,7 +47,7 @@ def read_keyframes(place: Path | None, stems: Sequence[str], span: range) -> Map
     return Lazy(files, lambda frame: read_picture(files[frame]))
 
 
-def _frame_of(key: Path, stems: Sequence[str]) -> int:
+def frame_of(key: Path, stems: Sequence[str]) -> int:
     """Find the frame whose name begins the key's, or else the one with the key's only number."""
     name, folded = fold_name(key.stem), list(map(fold_name, stems))
     fitting = [

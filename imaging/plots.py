@@ -45,12 +45,17 @@ def line_panels(series: Mapping[str, Sequence[float]]) -> Tensor:
         width, height = PANEL_WIDTH - 24, PANEL_HEIGHT - 44
         draw.text((left, top - 22), f"{name}: {values[0]:.3g} to {values[-1]:.3g}", INK)
         draw.rectangle((left, top, left + width, top + height), outline=RULE)
-        high, span = max(values), max(values) - min(values) or 1
+        high, span = max(values), max(values) - min(values)
         points = [
-            (left + width * step / max(1, len(values) - 1), top + height * (high - value) / span)
+            (
+                left + width * step / max(1, len(values) - 1),
+                top + height * ((high - value) / span if span else 0.5),
+            )
             for step, value in enumerate(values)
         ]
         draw.line(points, COLOURS[0], width=2)
+        for x, y in points[:: max(1, len(points) - 1)]:
+            draw.ellipse((x - 4, y - 4, x + 4, y + 4), COLOURS[0])
     return from_pil(image)
 
 

@@ -8,6 +8,7 @@ from . import (
     controls,
     faces,
     grade,
+    input_files,
     loaders,
     looks,
     losses,
@@ -15,7 +16,9 @@ from . import (
     model_patch,
     painting,
     pictures,
+    saving,
     text,
+    video,
     windows,
 )
 
@@ -23,6 +26,7 @@ from . import (
 class GeodesicStyleExtension(ComfyExtension):
     async def on_load(self) -> None:
         pictures.offer_examples()
+        input_files.add_routes()
 
     async def get_node_list(self) -> list[type[io.ComfyNode]]:
         return [
@@ -32,11 +36,14 @@ class GeodesicStyleExtension(ComfyExtension):
             painting.StyleReference,
             controls.StyleControls,
             audition.StyleAudition,
+            audition.ChooseLook,
             grade.StyleGrade,
             analogy.FitEdit,
             analogy.LearnLook,
             looks.SaveLook,
             looks.ApplyLook,
+            video.PaintVideo,
+            video.VideoFrame,
             text.GuidedSampler,
             windows.SWCCrop,
             windows.GeodesicAugmenter,
@@ -49,6 +56,7 @@ class GeodesicStyleExtension(ComfyExtension):
             metrics.StyleMetrics,
             faces.FindFaces,
             pictures.LoadPicture,
+            saving.SavePicture,
             pictures.ExamplePicture,
             *loaders.LOADERS,
         ]

@@ -1,12 +1,14 @@
-"""The node that tries many styles on one sheet."""
+"""The nodes that try many styles on one sheet, and choose one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from comfy_api.latest import io
 from torch import Tensor
 
-from ..api.auditions import VARIABLE, audition, variations
+from ..api.auditions import MAX_CELLS, VARIABLE, audition, variations
+from ..api.looks import Look
 from ..api.specs import PaintingSpec
 from ..fagstyle.prompts import check_prompts
 from ..imaging.references import Style
@@ -14,8 +16,10 @@ from ..runtime.errors import InputError
 from . import sockets
 from .models import STORE
 from .progress import host_progress
+from .saving import temporary_view
 from .sockets import (
     CATEGORY,
+    LOOK,
     STYLE,
     aliases,
     as_style,
@@ -24,6 +28,14 @@ from .sockets import (
     validation_result,
     widget,
 )
+
+AUDITION = io.Custom("GEOSTYLE_AUDITION")
+
+
+class Auditioned(NamedTuple):
+    sheet: Tensor
+    looks: Sequence[Look]
+    columns: int
 
 
 class StyleAudition(io.ComfyNode):
@@ -62,6 +74,7 @@ class StyleAudition(io.ComfyNode):
                     "prompts",
                     default="",
                     multiline=True,
+                    dynamic_prompts=True,
                     placeholder="prompts: one on each line",
                     tooltip="A style in words on each line. These cells take much longer.",
                 ),
@@ -70,7 +83,10 @@ class StyleAudition(io.ComfyNode):
                 sockets.controls_input(),
                 sockets.model_input("model"),
             ],
-            outputs=[io.Image.Output(display_name="sheet")],
+            outputs=[
+                io.Image.Output(display_name="sheet"),
+                AUDITION.Output(display_name="audition", tooltip="For Choose Look."),
+            ],
         )
 
     @classmethod
@@ -93,7 +109,42 @@ class StyleAudition(io.ComfyNode):
         ]
         photo, labels = from_image(settings.pop("image")), _lines(settings.pop("labels"))
         settings |= {"models": STORE, "progress": host_progress()}
-        return io.NodeOutput(to_image(audition(photo, paintings, labels=labels, **settings)))
+        cells: list[Any] = []
+        sheet = audition(
+            photo, paintings, labels=labels, looks=lambda *x: cells.extend(x), **settings
+        )
+        return io.NodeOutput(to_image(sheet), Auditioned(sheet, *cells))
+
+
+class ChooseLook(io.ComfyNode):
+    @classmethod
+    def define_schema(cls) -> io.Schema:
+        return io.Schema(
+            node_id="GeoStyleChooseLook",
+            display_name="Choose Look",
+            category=CATEGORY,
+            description="Show an audition's sheet, and give the look of the cell that you click.",
+            search_aliases=aliases("pick", "select", "contact sheet"),
+            is_output_node=True,
+            inputs=[
+                AUDITION.Input("audition", tooltip="From Style Audition."),
+                io.Int.Input(
+                    "cell", default=1, min=1, max=MAX_CELLS, tooltip="Row by row. The first is 1."
+                ),
+            ],
+            outputs=[LOOK.Output(display_name="look", tooltip="For Apply Look or Save Look.")],
+        )
+
+    @classmethod
+    def execute(cls, audition: Auditioned, cell: int) -> io.NodeOutput:
+        sheet, looks, columns = audition
+        if cell > len(looks):
+            raise InputError(f"there is no cell {cell}: the last is {len(looks)}")
+        report = {
+            "images": [temporary_view(sheet)],
+            "cells": [{"count": len(looks), "columns": columns}],
+        }
+        return io.NodeOutput(looks[cell - 1], ui=report)
 
 
 def _read(vary: str = "", prompts: str = "") -> dict[str, Any]:

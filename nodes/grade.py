@@ -1,5 +1,6 @@
 """The node that gives a picture a palette, and no strokes."""
 
+import time
 from typing import Any
 
 from comfy_api.latest import io
@@ -23,10 +24,11 @@ class StyleGrade(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         return io.Schema(
             node_id="GeoStyleGrade",
-            display_name="Style Grade",
+            display_name="Style Grade (LUT)",
             category=CATEGORY,
             description="Give a photo the colours of a painting or of a few words. It stays sharp.",
             search_aliases=aliases("color grade", "colour match", "palette", "LUT", "cube"),
+            is_output_node=True,
             inputs=[
                 sockets.image_input(),
                 io.MultiType.Input(
@@ -58,6 +60,11 @@ class StyleGrade(io.ComfyNode):
     @classmethod
     def validate_inputs(cls, prompt: str | None = None, save_lut: str | None = None) -> bool | str:
         return validation_result(_check, prompt=prompt, save_lut=save_lut)
+
+    @classmethod
+    def fingerprint_inputs(cls, save_lut: str | None = "", **others: object) -> float:
+        """It runs each time that it saves, since the file may have been moved away."""
+        return time.time() if save_lut != "" else 0
 
     @classmethod
     def execute(

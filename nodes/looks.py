@@ -1,6 +1,8 @@
 """The nodes that save a look and apply one."""
 
+import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from comfy_api.latest import io
@@ -47,11 +49,48 @@ class SaveLook(io.ComfyNode):
         return name is None or validation_result(LOOKS.path, name=name)
 
     @classmethod
+    def fingerprint_inputs(cls, **inputs: object) -> float:
+        """It runs each time, since its file may have been moved away."""
+        return time.time()
+
+    @classmethod
     def execute(cls, look: Look, name: str) -> io.NodeOutput:
         return io.NodeOutput(ui=LOOKS.save(name, look_bytes(look), cls.hidden.unique_id))
 
 
-class ApplyLook(io.ComfyNode):
+def look_inputs() -> list[io.Input]:
+    return [
+        io.Combo.Input(
+            "name",
+            options=[WIRED, *LOOKS.names()],
+            tooltip="A file in output/looks: upload or drop one. It takes the wired look's place.",
+        ),
+        LOOK.Input("look", optional=True, lazy=True, tooltip="From a stylizing node, for no file."),
+    ]
+
+
+class LookFile:
+    """What the nodes with `look_inputs` share."""
+
+    @staticmethod
+    def validate_name(name: str | None, wired: bool) -> bool | str:
+        return validation_result(partial(_file, wired=wired), name=name)
+
+    @classmethod
+    def fingerprint_inputs(cls, name: str | None = None, **others: object) -> int:
+        return LOOKS.path(name).stat().st_mtime_ns if name and name != WIRED else 0
+
+    @classmethod
+    def check_lazy_status(cls, name: str, look: object = "unwired", **others: object) -> list[str]:
+        """The nodes behind the wire need not run for a file."""
+        return ["look"] if name == WIRED and look is None else []
+
+    @staticmethod
+    def chosen(name: str, look: Look | None) -> Look | None:
+        return read_look(path) if (path := _file(name, wired=True)) else look
+
+
+class ApplyLook(LookFile, io.ComfyNode):
     @classmethod
     def define_schema(cls) -> io.Schema:
         own = "Only for a look that was made with a file of your own, since renamed."
@@ -63,12 +102,7 @@ class ApplyLook(io.ComfyNode):
             search_aliases=aliases("load look", "preset", "restyle", "repeat style", "series"),
             inputs=[
                 sockets.image_input(),
-                io.Combo.Input(
-                    "name",
-                    options=[WIRED, *LOOKS.names()],
-                    tooltip="A file in output/looks. Press R to list one that was just saved.",
-                ),
-                LOOK.Input("look", optional=True, tooltip="From a stylizing node, for no file."),
+                *look_inputs(),
                 CONTROLS.Input(
                     "controls",
                     optional=True,
@@ -102,11 +136,7 @@ class ApplyLook(io.ComfyNode):
     @classmethod
     def validate_inputs(cls, name: str | None = None, look: str | None = "unwired") -> bool | str:
         """What comes by wire is None here, and is checked when the node runs."""
-        return name is None or validation_result(_file, name=name, wired=look is None)
-
-    @classmethod
-    def fingerprint_inputs(cls, name: str | None = None, **others: object) -> int:
-        return LOOKS.path(name).stat().st_mtime_ns if name and name != WIRED else 0
+        return cls.validate_name(name, wired=look is None)
 
     @classmethod
     def execute(
@@ -120,8 +150,8 @@ class ApplyLook(io.ComfyNode):
         seed: int = OWN_SEED,
         **wired: nn.Module,
     ) -> io.NodeOutput:
-        path = _file(name, look is not None)
-        look = read_look(path) if path else look
+        _file(name, wired=look is not None)
+        look = cls.chosen(name, look)
         assert look is not None
         look = look if seed == OWN_SEED else look.with_settings(seed=seed)
         controls = replace(controls) if all_controls else controls  # which sets every field
@@ -130,8 +160,8 @@ class ApplyLook(io.ComfyNode):
 
 
 def _file(name: str, wired: bool) -> Path | None:
-    if wired != (name == WIRED):
-        raise InputError(f"choose a file as name, or else wire look and set name to {WIRED}")
-    if not wired and not LOOKS.path(name).is_file():
-        raise InputError(f"there is no {name} in ComfyUI's output/looks: put the file there")
-    return None if wired else LOOKS.path(name)
+    if name == WIRED and not wired:
+        raise InputError("choose a file as name, or upload one, or wire look")
+    if name != WIRED and not LOOKS.path(name).is_file():
+        raise InputError(f"there is no {name} in ComfyUI's output/looks: upload it")
+    return None if name == WIRED else LOOKS.path(name)

@@ -71,7 +71,7 @@ class FAGSLoss(io.ComfyNode):
     ) -> bool | str:
         """A source prompt that comes by wire may be anything, so it must equal no prompt."""
         return validation_result(
-            check_prompts, prompt=prompt, source_prompt=source_prompt or "", negative=negative
+            check_prompts, source_prompt=source_prompt or "", prompt=prompt, negative=negative
         )
 
     @classmethod

@@ -33,6 +33,7 @@ class StyleMetrics(io.ComfyNode):
                 io.String.Input(
                     "prompt",
                     default="",
+                    dynamic_prompts=True,
                     tooltip="If given, scores how well the result fits these words.",
                 ),
                 io.Image.Input(
@@ -48,7 +49,7 @@ class StyleMetrics(io.ComfyNode):
 
     @classmethod
     def validate_inputs(cls, prompt: str | None = None) -> bool | str:
-        return validation_result(check_prompt, text=prompt or "")
+        return validation_result(lambda prompt: check_prompt(prompt), prompt=prompt)
 
     @classmethod
     def execute(

@@ -1,4 +1,4 @@
-"""The folders in ComfyUI's output that hold looks and LUTs. No name leads out of them."""
+"""The places in ComfyUI's output that the nodes write to. No name leads out of them."""
 
 import re
 from itertools import count
@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 
 import folder_paths
 from comfy_api.latest import io, ui
-from server import PromptServer  # type: ignore[import-not-found]
+from server import PromptServer
 
+from ..imaging.sizes import Size
 from ..runtime.atomic import atomic_write
 from ..runtime.errors import InputError
 
-PART = r'[^\x00-\x1f<>:"/\\|?*.\s][^\x00-\x1f<>:"/\\|?*]*'  # of a name that every system allows
+FORBIDDEN = r'\x00-\x1f<>:"\\|?*'  # in a name, by some system
+PART = rf"[^{FORBIDDEN}/.\s][^{FORBIDDEN}/]*"
 MAX_BYTES = 200
 
 
@@ -36,9 +38,9 @@ class OutputFolder(NamedTuple):
             f"({PART}/)*{PART}", stem
         )
         if not (plain and folder_paths.is_within_directory(str(self.home), str(path))):
-            raise InputError(
-                f"{name[:80]!r} is not a name inside output/{self.folder}: try one such as 'warm'"
-            )
+            unfit = re.search(f"[{FORBIDDEN}]", stem)
+            advice = f"take out the {unfit[0]!r}" if unfit else "try one such as 'warm'"
+            raise InputError(f"{name[:80]!r} is not a name inside output/{self.folder}: {advice}")
         return path
 
     def save(self, name: str, data: bytes, node: str) -> dict[str, Any]:
@@ -52,7 +54,19 @@ class OutputFolder(NamedTuple):
                 file.write(data)
         place = path.relative_to(self.home.parent)
         PromptServer.instance.send_progress_text(f"Saved as output/{place.as_posix()}", node)
-        return {"files": [ui.SavedResult(path.name, place.parent.as_posix(), io.FolderType.output)]}
+        return {"files": [saved_result(path)]}
+
+
+def numbered_path(prefix: str, suffix: str, size: Size) -> Path:
+    """Name the next file of `prefix` in the output folder, as Save Image does."""
+    output = folder_paths.get_output_directory()
+    folder, name, number, *_ = folder_paths.get_save_image_path(prefix, output, *size[::-1])
+    return Path(folder, f"{name}_{number:05}_{suffix}")
+
+
+def saved_result(path: Path) -> ui.SavedResult:
+    folder = path.parent.relative_to(folder_paths.get_output_directory())
+    return ui.SavedResult(path.name, "/".join(folder.parts), io.FolderType.output)
 
 
 LOOKS, LUTS = OutputFolder("looks", ".look"), OutputFolder("luts", ".cube")

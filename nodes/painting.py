@@ -30,7 +30,7 @@ class StyleReference(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         return io.Schema(
             node_id="GeoStyleReference",
-            display_name="Style Reference",
+            display_name="Style Reference (painting)",
             category=CATEGORY,
             description="A painting as a style. Chain several to mix them, or to fill regions.",
             search_aliases=aliases("painting", "mix styles", "blend", "region"),
@@ -56,7 +56,7 @@ class SCINStylizer(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         return io.Schema(
             node_id="GeoStyleSCINStylizer",
-            display_name="SCIN Transformer Stylizer",
+            display_name="SCIN Transformer Stylizer (restyle, painting)",
             category=CATEGORY,
             description="Restyle a picture from a painting: in seconds, or refined.",
             search_aliases=aliases(

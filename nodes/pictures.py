@@ -9,12 +9,13 @@ from comfy_api.latest import io
 
 from ..imaging import examples
 from ..imaging.files import read_picture
+from ..imaging.sizes import require_same_shape, resize, size_of
 from ..runtime.atomic import atomic_write
-from .sockets import CATEGORY, NO_MASK, aliases, to_image
+from .input_files import is_masked, path_of, users_file
+from .sockets import CATEGORY, NO_MASK, RARE, aliases, to_image
 
 log = logging.getLogger(__name__)
 PREFIX = "geodesic-"
-MASKED = "clipspace-"  # how the mask editor names its files, whose alpha is the painted mask
 
 
 def offer_examples() -> None:
@@ -45,7 +46,13 @@ class LoadPicture(io.ComfyNode):
                     options=sorted(folder_paths.filter_files_content_types(names, ["image"])),
                     upload=io.UploadType.image,
                     tooltip="Choose an example, upload your own, or drop a file on the node.",
-                )
+                ),
+                io.String.Input(
+                    "source",
+                    default="",
+                    tooltip="Set by the editor: your file, while image is the mask editor's copy.",
+                    **RARE,
+                ),
             ],
             outputs=[
                 io.Image.Output(),
@@ -55,23 +62,28 @@ class LoadPicture(io.ComfyNode):
 
     @classmethod
     def validate_inputs(cls, image: str | None = None) -> bool | str:
-        found = image is None or folder_paths.exists_annotated_filepath(image)
-        return found or f"{image} is not in ComfyUI's input folder: choose or upload a picture"
+        if image is None or folder_paths.exists_annotated_filepath(image := users_file(image)):
+            return True
+        return f"image: {image} is not in ComfyUI's input folder: choose or upload a picture"
 
     @classmethod
-    def fingerprint_inputs(cls, image: str | None = None) -> int:
-        return _path(image).stat().st_mtime_ns if image else 0
+    def fingerprint_inputs(cls, image: str | None = None, source: str | None = "") -> int:
+        return path_of(users_file(image, source or "")).stat().st_mtime_ns if image else 0
 
     @classmethod
-    def execute(cls, image: str) -> io.NodeOutput:
-        picture, mask = read_picture(path := _path(image)), torch.zeros(1, *NO_MASK)
-        if path.name.startswith(MASKED) and picture.shape[1] == 4:
-            picture, mask = picture[:, :3], 1 - picture[:, 3]
-        return io.NodeOutput(to_image(picture), mask)
-
-
-def _path(name: str) -> Path:
-    return Path(folder_paths.get_annotated_filepath(name))
+    def execute(cls, image: str, source: str = "") -> io.NodeOutput:
+        picture = read_picture(path_of(own := users_file(image, source)))
+        if not is_masked(image):
+            return io.NodeOutput(to_image(picture), torch.zeros(1, *NO_MASK))
+        copy, picture = (
+            (picture, picture[:, :3]) if own == image else (read_picture(path_of(image)), picture)
+        )
+        require_same_shape(mask=copy, picture=picture)
+        left = resize(copy[:, 3:].prod(1, keepdim=True), size_of(picture), "bilinear")
+        # The mask editor begins with a cut-out's transparency as its mask.
+        alpha = picture[:, 3:].prod(1, keepdim=True)
+        mask = ((alpha - left) / alpha.clamp_min(1e-6)).clamp(0, 1) * (alpha - left > 1 / 255)
+        return io.NodeOutput(to_image(picture), mask[:, 0])
 
 
 class ExamplePicture(io.ComfyNode):

@@ -57,11 +57,17 @@ def aliases(*words: str) -> list[str]:
 
 
 def validation_result(check: Callable[..., object], **inputs: Any) -> bool | str:
-    """Run `check` for `validate_inputs`. A wired input is None then, and waits for the run."""
-    try:
-        check(**{name: value for name, value in inputs.items() if value is not None})
-    except InputError as error:
-        return str(error)
+    """Run `check` for `validate_inputs`. A wired input is None then, and waits for the run.
+
+    ComfyUI blames all of `inputs`, so they are added one by one, and the first to fail is named.
+    """
+    known: dict[str, Any] = {}
+    for name, value in inputs.items():
+        try:
+            if value is not None:
+                check(**(known := known | {name: value}))
+        except InputError as error:
+            return f"{name}: {error}"
     return True
 
 

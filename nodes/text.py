@@ -23,7 +23,7 @@ class TextStyleTransfer(io.ComfyNode):
     def define_schema(cls) -> io.Schema:
         return io.Schema(
             node_id="GeoStyleText",
-            display_name="Text Style Transfer",
+            display_name="Text Style Transfer (restyle, words)",
             category=CATEGORY,
             description="Restyle a picture from a few words. Everything stays where it was.",
             search_aliases=aliases(
@@ -85,7 +85,9 @@ class GuidedSampler(io.ComfyNode):
     @classmethod
     def validate_inputs(cls, mode: str | None = None, prior: str | None = "unwired") -> bool | str:
         """A wired `prior` is None here, and is checked when the node runs."""
-        return NEEDS_ADM if mode == "paper" and prior else validation_result(Sampling, mode=mode)
+        if mode == "paper" and prior:
+            return f"mode: {NEEDS_ADM}"
+        return validation_result(Sampling, mode=mode)
 
     @classmethod
     def execute(cls, image: Tensor, controls: Controls = Controls(), **spec: Any) -> io.NodeOutput:

@@ -43,8 +43,8 @@ def queue(server: str, graph: Graph, node: str, picture: Path) -> str:
     return str(reply["prompt_id"])
 
 
-def fetch(server: str, job: str) -> bytes:
-    """Wait for `job`, and return the picture that it saved."""
+def fetch(server: str, job: str, node: str) -> tuple[bytes, str]:
+    """Wait for `job`, and return the picture that its `node` saved, with its suffix."""
     while any(
         job == each[1] for jobs in call("GET", f"{server}/queue").json().values() for each in jobs
     ):
@@ -55,16 +55,15 @@ def fetch(server: str, job: str) -> bytes:
     if record["status"]["status_str"] != "success":
         event, details = record["status"]["messages"][-1]
         raise JobError(details.get("exception_message", event).strip())
-    images = [image for output in record["outputs"].values() for image in output.get("images", [])]
-    saved = next(image for image in images if image["type"] == "output")
-    return call("GET", f"{server}/view", params=saved).content
+    saved = (record["outputs"][node].get("files") or record["outputs"][node]["images"])[0]
+    return call("GET", f"{server}/view", params=saved).content, Path(saved["filename"]).suffix
 
 
 def main() -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # redirected on Windows, it has a code page
         sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workflow", type=Path, help="in API format, with one Save Image node")
+    parser.add_argument("workflow", type=Path, help="in API format, with one node that saves")
     parser.add_argument("folder", type=Path)
     parser.add_argument("-o", "--out", type=Path, required=True, help="a folder for the results")
     parser.add_argument("--node", default="1", help="the id of the photo's node, default 1")
@@ -76,19 +75,20 @@ def main() -> int:
     kinds = {number: each["class_type"] for number, each in graph.items()}
     if kinds.get(arguments.node) not in ("GeoStyleLoadPicture", "LoadImage", "GeoStyleExample"):
         parser.error(f"node {arguments.node} is no Load Picture or Load Image: give --node")
-    if list(kinds.values()).count("SaveImage") != 1:
-        parser.error("the workflow must have one Save Image node")
+    savers = [x for x, kind in kinds.items() if kind in ("GeoStyleSavePicture", "SaveImage")]
+    if len(savers) != 1:
+        parser.error("the workflow must have one Save Picture or Save Image node")
 
     arguments.out.mkdir(parents=True, exist_ok=True)
     failures = 0
     for picture in sorted(arguments.folder.iterdir()):
-        target = arguments.out / f"{picture.name}.png"
-        if picture.suffix.lower() not in SUFFIXES or picture.name[0] == "." or target.exists():
+        done = any((arguments.out / f"{picture.name}{x}").exists() for x in SUFFIXES)
+        if picture.suffix.lower() not in SUFFIXES or picture.name[0] == "." or done:
             continue
         try:
-            partial = target.with_suffix(".partial")
-            partial.write_bytes(fetch(server, queue(server, graph, arguments.node, picture)))
-            print(partial.replace(target))
+            data, suffix = fetch(server, queue(server, graph, arguments.node, picture), *savers)
+            (partial := arguments.out / f"{picture.name}.partial").write_bytes(data)
+            print(partial.replace(partial.with_suffix(suffix)))
         except JobError as error:
             print(f"{picture.name} failed: {error}", file=sys.stderr)
             failures += 1

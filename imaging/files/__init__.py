@@ -1,6 +1,7 @@
 """Picture files in and out, looking as they do in a viewer."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -53,13 +54,17 @@ def picture_format(path: Path, alpha: bool = False, size: Size = (1, 1)) -> str:
 
 
 def write_picture(
-    picture: Tensor, path: str | Path, like: str | Path | None = None, quick: bool = False
+    picture: Tensor,
+    path: str | Path,
+    like: str | Path | None = None,
+    quick: bool = False,
+    texts: Mapping[str, str] = {},
 ) -> None:
     """Save sRGB [1, C, H, W] in 0..1. A failed write leaves whatever was at `path` before.
 
     `like` is the file that the picture was made from. The result gets its depth, profile, DPI
     and credits, and its exact values where the picture is unchanged. A `quick` PNG is packed
-    loosely, for a file that will not last.
+    loosely, for a file that will not last. A PNG also holds `texts`.
     """
     check_pictures(picture)
     kind = picture_format(path := Path(path), picture.shape[1] == 4, size_of(picture))
@@ -69,7 +74,7 @@ def write_picture(
     frame = picture[0].detach().float().cpu().expand(max(3, picture.shape[1]), -1, -1)
     stored = stored_like(frame.permute(1, 2, 0).numpy(), original, kind)
     with atomic_write(path) as file:
-        write_stored(stored, file, kind, quick)
+        write_stored(stored, file, kind, quick, texts)
 
 
 def from_pil(picture: Image.Image) -> Tensor:

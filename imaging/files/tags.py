@@ -111,12 +111,16 @@ def as_xmp(credit: Credit) -> bytes:
     ).encode()
 
 
-def write_png(file: BinaryIO, png: bytes, credit: Credit, exif: bytes) -> None:
-    """Write `png` with the credit after its header, wherever a program may look for it."""
+def write_png(
+    file: BinaryIO, png: bytes, credit: Credit, exif: bytes, more: Mapping[str, str]
+) -> None:
+    """Write `png` with the credit and `more` texts after its header."""
     info, texts = PngImagePlugin.PngInfo(), (as_xmp(credit).decode(), *credit)
     for key, text in zip(("XML:com.adobe.xmp", *PNG), texts, strict=False):
         if text:
             info.add_itxt(key, text)
+    for key, text in more.items():
+        info.add_text(key, text)
     if any(credit):
         info.add(b"eXIf", exif.removeprefix(EXIF))
     file.write(png[:PNG_HEADER])

@@ -1,5 +1,6 @@
 """Writing an sRGB result with the depth, profile and credits of its input."""
 
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -36,7 +37,9 @@ def stored_like(picture: np.ndarray, like: Stored | None, kind: str) -> Stored:
     return Stored(colours, alpha, profile, like.dpi, like.credit)
 
 
-def write_stored(stored: Stored, file: BinaryIO, kind: str, quick: bool = False) -> None:
+def write_stored(
+    stored: Stored, file: BinaryIO, kind: str, quick: bool = False, texts: Mapping[str, str] = {}
+) -> None:
     """Write `stored` alone, so that no other metadata of the input can reach the file."""
     pixels = stored.colours if stored.alpha is None else np.dstack([stored.colours, stored.alpha])
     exif, xmp = tags.as_exif(stored.credit, stored.dpi), tags.as_xmp(stored.credit)
@@ -48,7 +51,9 @@ def write_stored(stored: Stored, file: BinaryIO, kind: str, quick: bool = False)
     image = image.copy(xres=stored.dpi[0] / 25.4, yres=stored.dpi[1] / 25.4)
     if kind == "PNG":
         packing = {"filter": "up", "compression": 1} if quick else {"filter": "paeth"}
-        tags.write_png(file, image.pngsave_buffer(keep="icc", **packing), stored.credit, exif)
+        tags.write_png(
+            file, image.pngsave_buffer(keep="icc", **packing), stored.credit, exif, texts
+        )
         return
     if xmp:
         image.set_type(pyvips.GValue.blob_type, "xmp-data", xmp)

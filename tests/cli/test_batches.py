@@ -16,6 +16,7 @@ from support.pictures import difference, flat, noise, pan, photo
 from geodesic_style.batch.record import RECORD
 from geodesic_style.cli import paint
 from geodesic_style.cli.options import add_controls, controls_of
+from geodesic_style.cli.parsers import painting
 from geodesic_style.imaging.files import read_picture, write_picture
 from geodesic_style.pipeline.core import Pipeline
 from geodesic_style.pipeline.frame import Stage
@@ -39,11 +40,12 @@ def tint(capsys):
 
     def tint(*words, source="in", style="red.png", out="out", before=lambda: None):
         parser = argparse.ArgumentParser()
-        paint._add_files(parser), paint._add_mix(parser), add_controls(parser)
+        painting._add_files(parser), painting._add_mix(parser), add_controls(parser)
         parser.add_argument("style", type=Path)
         parser.add_argument("--amount", type=float, default=0.5)
         parser.set_defaults(command="tint")
         arguments = parser.parse_args([source, style, "-o", out, *words])
+        del arguments.declared
 
         def build(inputs):
             colour = read_picture(inputs.paintings[0]).mean((2, 3), keepdim=True)

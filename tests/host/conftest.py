@@ -7,6 +7,7 @@ import pytest
 import torch
 from support import ROOT
 from support.adm import TINY, generated_weights
+from support.browser import browsing
 from support.comfyui import COMFYUI, serving
 
 
@@ -33,6 +34,13 @@ def host(tmp_path_factory):
         env={**os.environ, "PYTHONPATH": str(COMFYUI)},
         check=True,
     )
-    with serving(folder) as host:
+    frontend = os.environ.get("FRONTEND")  # another than the one that ComfyUI names
+    with serving(folder, options=[f"--front-end-root={frontend}"] if frontend else []) as host:
         yield host
     shutil.rmtree(folder / "models")
+
+
+@pytest.fixture(scope="module")
+def page(host):
+    with browsing(host) as page:
+        yield page

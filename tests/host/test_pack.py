@@ -1,5 +1,8 @@
 """What a user meets in the editor: nodes, tooltips, help pages and workflows."""
 
+import json
+from importlib.metadata import version
+
 import pytest
 from support import ROOT
 
@@ -7,14 +10,17 @@ NODES = [
     "GeoStyleApplyGuidance",
     "GeoStyleApplyLook",
     "GeoStyleAudition",
+    "GeoStyleChooseLook",
     "GeoStyleContentLoss",
     "GeoStyleControls",
     "GeoStyleExample",
     "GeoStyleFAGSLoss",
     "GeoStyleFaces",
+    "GeoStyleFit",
     "GeoStyleGeodesicAugmenter",
     "GeoStyleGrade",
     "GeoStyleGuidedSampler",
+    "GeoStyleLearn",
     "GeoStyleLoadCLIP",
     "GeoStyleLoadDINO",
     "GeoStyleLoadPicture",
@@ -29,19 +35,22 @@ NODES = [
     "GeoStyleSCINStylizer",
     "GeoStyleSWCCrop",
     "GeoStyleSaveLook",
+    "GeoStyleSavePicture",
     "GeoStyleSurfacePreview",
     "GeoStyleText",
+    "GeoStyleVideo",
+    "GeoStyleVideoFrame",
 ]
 WORKFLOWS = [
     "audition",
     "checkpoint_guided",
-    "high_resolution",
+    "fit_edit",
+    "grade",
     "image_quick",
-    "image_refined",
+    "learn_look",
     "masked_regions",
     "portrait",
     "saved_look",
-    "style_mix",
     "text_full",
     "text_paper",
     "text_quick",
@@ -82,3 +91,12 @@ def test_loaders_list_only_weight_files(schemas):
 def test_the_workflows_are_offered_as_templates(host):
     assert sorted(host.get("/workflow_templates").json()["geodesic-style main"]) == WORKFLOWS
     assert all((ROOT / f"workflows/{name}.jpg").exists() for name in WORKFLOWS)
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_a_template_names_the_pack_and_ends_in_its_own_saving_node(name):
+    saved = json.loads((ROOT / f"workflows/{name}.json").read_text(encoding="utf-8"))
+    ours = [each for each in saved["nodes"] if each["type"].startswith("GeoStyle")]
+    packs = {(each["properties"]["cnr_id"], each["properties"]["ver"]) for each in ours}
+    assert packs == {("geodesic-style", version("geodesic-style"))}
+    assert {"GeoStyleSavePicture", "GeoStyleVideo"} & {each["type"] for each in ours}

@@ -16,14 +16,17 @@ import websocket
 from geodesic_style.imaging.examples import FOLDER
 from geodesic_style.imaging.files import read_picture
 
-from . import ROOT
+from . import RELEASES, ROOT
 
 COMFYUI = (ROOT / os.environ.get("COMFYUI_DIR", ".host/ComfyUI")).resolve()
 PATIENCE = 600  # seconds; only a hang takes this long
 
 
 def workflow(name):
-    return json.loads((ROOT / f"workflows/api/{name}.json").read_text(encoding="utf-8"))
+    """A template, or else the workflow of that name that 0.2.0 had."""
+    path = ROOT / f"workflows/api/{name}.json"
+    path = path if path.exists() else RELEASES / f"0.2.0/workflows/{name}.json"
+    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def node(class_type, **inputs):
@@ -59,6 +62,8 @@ def small_image_graph(name="image_quick", **controls):
     """The workflow with strokes so large that it paints at 128 px."""
     graph = workflow(name)
     scale_example(graph, 128, 96)
+    # It truncates as Preview Image does, so that the two can be compared.
+    graph["4"] = node("SaveImage", images=graph["4"]["inputs"]["images"], filename_prefix="small")
     settings = {"keep_colours": 0, "stroke_size": 4, "frames": "independent"} | controls
     graph["controls"] = node("GeoStyleControls", **settings)
     inputs_of(graph, "GeoStyleSCINStylizer")["controls"] = ["controls", 0]
@@ -126,14 +131,18 @@ class Host:
 
 
 @contextmanager
-def serving(folder: Path, python=sys.executable):
+def serving(folder: Path, python=sys.executable, options=()):
     """Run ComfyUI with its packs, models and outputs under `folder`."""
     assert (COMFYUI / "main.py").exists(), f"no ComfyUI in {COMFYUI}: `make test` fetches one"
     with socket.create_server(("127.0.0.1", 0)) as free:
         host = Host(port := free.getsockname()[1], folder)
     command = [python, "main.py", "--disable-api-nodes", "--listen", "127.0.0.1"]
     command += [f"--port={port}", f"--base-directory={folder}", "--database-url=sqlite:///:memory:"]
-    command += ["--preview-method=auto", *([] if torch.cuda.is_available() else ["--cpu"])]
+    command += [
+        "--preview-method=auto",
+        *options,
+        *([] if torch.cuda.is_available() else ["--cpu"]),
+    ]
     with (log := folder / "server.log").open("w") as file:
         server = subprocess.Popen(command, cwd=COMFYUI, stdout=file, stderr=subprocess.STDOUT)
     try:
