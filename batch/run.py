@@ -15,6 +15,7 @@ from ..imaging.video.reading import is_clip
 from ..pipeline.core import Pipeline, paint_frames
 from ..pipeline.frame import FrameInputs
 from ..pipeline.series import series_mapping
+from ..runtime.background import Work, in_background, reading_ahead
 from ..runtime.errors import InputError
 from ..runtime.lazy import Lazy
 from ..runtime.locks import sole_writer
@@ -29,6 +30,7 @@ from .record import Record, Settings, differences, require_shared
 from .replacing import Verdict, judge
 
 log = logging.getLogger(__name__)
+Read = Callable[[Job], Tensor]
 
 
 class BatchReport(NamedTuple):
@@ -113,15 +115,18 @@ class Batch:
         apart = self.first.controls.frames == "independent"
         alone = [job for job in due if apart or is_clip(job.source)]
         parts = len(alone[share]) + (together := len(due) > len(alone))
-        for place, job in enumerate(alone[share]):
-            if is_clip(job.source):
-                with self.failures.collect([job.source]), sole_writer(out, job.target.name):
-                    self._paint_clip(job, ALONE, part_of(progress, place, parts))
-            else:
-                self._paint_pictures([job], part_of(progress, place, parts), slice(None))
-        if together:
-            jobs = [job for job in self._pictures if job.source not in self.failures.causes]
-            self._paint_pictures(jobs, part_of(progress, parts - 1, parts), share)
+        pictures = [job for job in alone[share] if not is_clip(job.source)]
+        with in_background() as behind, reading_ahead(Job.read, pictures) as read:
+            for place, job in enumerate(alone[share]):
+                show = part_of(progress, place, parts)
+                if is_clip(job.source):
+                    with self.failures.collect([job.source]), sole_writer(out, job.target.name):
+                        self._paint_clip(job, ALONE, show)
+                else:
+                    self._paint_pictures([job], show, slice(None), read, behind)
+            if together:
+                jobs = [job for job in self._pictures if job.source not in self.failures.causes]
+                self._paint_pictures(jobs, part_of(progress, parts - 1, parts), share, read, behind)
 
     def _is_due(self, job: Job, verdict: Verdict) -> bool:
         """Tell whether a result is to be made, and say why not where the user should know."""
@@ -154,7 +159,7 @@ class Batch:
     def _pipeline(self, job: Job) -> Pipeline:
         return job.masked(replace(self.build(job.inputs), mapping=self.first.mapping))
 
-    def _frames(self, jobs: Sequence[Job]) -> Mapping[int, FrameInputs]:
+    def _frames(self, jobs: Sequence[Job], read: Read = Job.read) -> Mapping[int, FrameInputs]:
         stems, span = [job.source.stem for job in jobs], range(len(jobs))
         keys = read_keyframes(self.request.keyframes, stems, span) or self.first.controls.keyframes
         changing = len({job.inputs.paintings for job in jobs}) > 1
@@ -164,22 +169,31 @@ class Batch:
             if paint.count() > 1:
                 raise InputError("for a mask or a painting for each picture, give a folder of them")
             paint.controls.require_keys_within(len(jobs))
-            return paint.frame_inputs(jobs[place].read())
+            return paint.frame_inputs(read(jobs[place]))
 
         return Lazy(span, frame)
 
-    def _paint_pictures(self, jobs: Sequence[Job], progress: Progress, share: slice) -> None:
-        out = self.request.out  # each name is held too, against a run that writes a single file
+    def _paint_pictures(
+        self,
+        jobs: Sequence[Job],
+        progress: Progress,
+        share: slice,
+        read: Read,
+        behind: Callable[[Work], None],
+    ) -> None:
         kept = (place for place, job in enumerate(jobs) if job.target in self.kept)
         done = Lazy(kept, lambda place: read_picture(jobs[place].target))
         if not (left := {job.source: None for job in jobs if job.target not in self.kept}):
             return
         with self.failures.collect(left):
-            for place, result in paint_frames(self._frames(jobs), progress, done, share):
-                job = jobs[place]
-                with self.failures.collect([job.source]), sole_writer(out, job.target.name):
-                    self.delivery.write(job.target, partial(job.write, result))
-                del left[job.source]
+            for place, result in paint_frames(self._frames(jobs, read), progress, done, share):
+                behind(partial(self._deliver, jobs[place], result))
+                del left[jobs[place].source]
+
+    def _deliver(self, job: Job, result: Tensor) -> None:
+        """Hold the result's name too, against a run that writes a single file."""
+        with self.failures.collect([job.source]), sole_writer(self.request.out, job.target.name):
+            self.delivery.write(job.target, partial(job.write, result))
 
     def _paint_clip(self, job: Job, processes: Processes, progress: Progress) -> None:
         """Share out a clip's shots. The folder of its frames has a record of its own."""

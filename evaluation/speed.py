@@ -12,8 +12,21 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from .. import api
 from ..analogy.fit import Unpainted
+from ..api import (
+    Controls,
+    Reference,
+    audition,
+    from_edit,
+    from_look,
+    from_painting,
+    from_pairs,
+    from_palette,
+    from_text,
+    paint_files,
+    save_look,
+    write_picture,
+)
 from ..api.specs import ROLES
 from ..backbones.store import CLIP, DINO, VGG, ModelStore
 from ..fagstyle.geometry import curve, dirichlet, project, surface
@@ -63,10 +76,10 @@ class Bench:
         return store
 
     def painted(self, **settings: Any) -> Pipeline:
-        return api.from_painting(self.painting, device=self.store.device, **settings)
+        return from_painting(self.painting, device=self.store.device, **settings)
 
     def worded(self, **settings: Any) -> Pipeline:
-        return api.from_text("an oil painting", device=self.store.device, **settings)
+        return from_text("an oil painting", device=self.store.device, **settings)
 
     def time(self, rounds: int, *works: Work) -> list[float]:
         """Time the `works` in turns, and return the shortest time of each."""
@@ -87,7 +100,7 @@ class Bench:
 
     def deliver(self, paint: Pipeline, source: str, out: str) -> Work:
         return partial(
-            api.paint_files, paint, self.folder / source, self.folder / out, existing="overwrite"
+            paint_files, paint, self.folder / source, self.folder / out, existing="overwrite"
         )
 
 
@@ -102,7 +115,7 @@ def time_start(bench: Bench) -> Iterator[Ratio]:
         )
 
     for name in ("photo", "painting"):
-        api.write_picture(getattr(bench, name), bench.folder / f"{name}.png")
+        write_picture(getattr(bench, name), bench.folder / f"{name}.png")
     command, paths = (
         ("-m", "geodesic_style.cli"),
         [bench.folder / x for x in ("photo.png", "painting.png")],
@@ -163,7 +176,7 @@ def time_scin(bench: Bench) -> Iterator[Ratio]:
 
 def time_refine(bench: Bench) -> Iterator[Ratio]:
     vgg, photo, small = bench.store.get(VGG), bench.photo, sized(bench.photo, 256)
-    refine = refiner([api.Reference(bench.painting)], vgg)
+    refine = refiner([Reference(bench.painting)], vgg)
     (one,) = bench.time(3, yardsticks.vgg_pass(vgg, photo))
     works = (partial(refine, bench.painted()(x), originals=x) for x in (photo, small))
     whole, quarter = bench.time(1, *works)
@@ -186,14 +199,14 @@ def time_text(bench: Bench) -> Iterator[Ratio]:
 
 
 def time_grade(bench: Bench) -> Iterator[Ratio]:
-    grade, large = api.from_palette(bench.painting), sized(bench.photo, *PRINT)
+    grade, large = from_palette(bench.painting), sized(bench.photo, *PRINT)
     works = {"a grade": bench.photo, "a grade of 24 megapixels": large}
     yield from bench.against_one_pass({name: partial(grade, x) for name, x in works.items()})
 
 
 def time_fit(bench: Bench) -> Iterator[Ratio]:
     edit = bench.painted()(bench.photo)[..., 10:-20, 25:-5]
-    fit = api.from_edit(edit, device=bench.device)
+    fit = from_edit(edit, device=bench.device)
     works: dict[str, Work] = {
         "registration": partial(register, bench.photo, edit),
         "a fit": partial(fit, bench.photo),
@@ -206,10 +219,8 @@ def time_fit(bench: Bench) -> Iterator[Ratio]:
 def time_learn(bench: Bench) -> Iterator[Ratio]:
     after, look = bench.painted()(bench.photo), bench.folder / "mine.look"
     works: dict[str, Work] = {
-        "learning": lambda: api.save_look(
-            api.from_pairs(bench.photo, after, device=bench.device), look
-        ),
-        "a learned look": lambda: api.from_look(look, device=bench.device)(bench.photo),
+        "learning": lambda: save_look(from_pairs(bench.photo, after, device=bench.device), look),
+        "a learned look": lambda: from_look(look, device=bench.device)(bench.photo),
     }
     yield from bench.against_one_pass(works)
 
@@ -231,13 +242,13 @@ def time_repair(bench: Bench) -> Iterator[Ratio]:
 
 def time_audition(bench: Bench) -> Iterator[Ratio]:
     paintings = [example(f"van-gogh-{name}") for name in ("church", "harvest", "road", "terrace")]
-    work = partial(api.audition, bench.photo, paintings, models=bench.store)
+    work = partial(audition, bench.photo, paintings, models=bench.store)
     yield from bench.against_one_pass({"a cell of an audition": work}, len(paintings))
 
 
 def time_folder(bench: Bench) -> Iterator[Ratio]:
     for number in range(count := 6):
-        api.write_picture(bench.photo.roll(40 * number, 3), bench.folder / f"photos/{number}.jpg")
+        write_picture(bench.photo.roll(40 * number, 3), bench.folder / f"photos/{number}.jpg")
     work = bench.deliver(bench.painted(), "photos", "painted")
     yield from bench.against_one_pass({"a picture of a folder": work}, count)
 
@@ -258,7 +269,7 @@ def time_clip(bench: Bench) -> Iterator[Ratio]:
         (sized(clip.frame(n), *HD) for n in span), bench.folder / "hd.mp4", clip, span, False
     )
     free = Unpainted((bench.store.get(DINO),))  # so that keys cost nothing
-    carried = Pipeline([Stage([Layer(free)])], api.Controls())
+    carried = Pipeline([Stage([Layer(free)])], Controls())
     paints = {
         "a frame at 1080p between keys": carried,
         "a frame at 1080p in one pass": bench.painted(),
@@ -268,7 +279,7 @@ def time_clip(bench: Bench) -> Iterator[Ratio]:
 
 
 def time_print(bench: Bench) -> Iterator[Ratio]:
-    api.write_picture(sized(bench.photo, *PRINT), bench.folder / "large.tif")
+    write_picture(sized(bench.photo, *PRINT), bench.folder / "large.tif")
     work = bench.deliver(bench.painted(refine=True), "large.tif", "print.tif")
     yield from bench.against_one_pass({"24 megapixels, refined": work})
 

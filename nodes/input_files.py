@@ -4,12 +4,15 @@ import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import folder_paths
 import torch
 from aiohttp import web
 from PIL import ExifTags, Image
 from server import PromptServer
+
+from nodes import EXTENSION_WEB_DIRS  # type: ignore[attr-defined]
 
 from ..imaging.channels import to_rgb
 from ..imaging.files import read_picture, write_picture
@@ -34,7 +37,7 @@ def is_masked(name: str) -> bool:
 
 def users_file(image: str, source: str = "") -> str:
     """Name the file that a loader's `image` stands for, if it is a view or the mask editor's."""
-    name = source if source and is_masked(image) else image
+    name = source if Path(source).suffix and is_masked(image) else image
     return name.removeprefix(VIEWS).removesuffix(".png") if name.startswith(VIEWS) else name
 
 
@@ -67,6 +70,10 @@ def viewable(name: str) -> str:
 
 
 def add_routes() -> None:
+    if quote((pack := Path(__file__).parents[1]).name) != pack.name:
+        # ComfyUI cannot serve the extension under a folder's name that has a space.
+        EXTENSION_WEB_DIRS["geodesic-style"] = str(pack / "web")
+
     @PromptServer.instance.routes.post("/geodesic_style/viewable")
     async def reply(request: web.Request) -> web.Response:
         name = await request.text()

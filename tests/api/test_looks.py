@@ -200,7 +200,7 @@ def test_what_would_not_be_repeated_is_not_saved(models):
     grade = gs.from_palette(painting())
     for unfit, cause in [
         (gs.from_palette(torch.cat([PHOTO, PHOTO])), "each of 2 frames has its own"),
-        (grade.then(stylizer(STYLE, models["model"], models["vgg"])), "only what from_painting"),
+        (grade.then(stylizer(STYLE, models["model"], models["vgg"])), "this has no look"),
         (reduce(type(grade).then, [grade] * 5), "1 to 4 steps"),
         (refined(grade, SMALL, models)[1], "differ in stroke_size"),
         (refined(grade.under(mask=left_half(64, 80)), gs.Controls(), models)[1], "left part"),
@@ -229,8 +229,8 @@ def test_version_1_as_the_manual_describes_it_opens(models):
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
-        ('"version": 1', '"version": 2', "version 2.*update Geodesic Style"),
-        ('"version": 1', '"version": "one"', "damaged"),
+        ('"version": 2', '"version": 3', "version 3.*update Geodesic Style"),
+        ('"version": 2', '"version": "one"', "damaged"),
         ("geodesic-style look", "something else", "not called"),
         ('"grade"', '"eval"', "no method 'eval'"),
         ('"strength": 1.0', '"device": "cuda"', "no setting 'device'"),

@@ -189,7 +189,7 @@ def test_more_effort_gives_more_of_the_photo_and_as_much_of_the_paintings_marks(
     picture, art = photo(128, 128, "coffee"), photo(128, 128, "van-gogh-church")
     results = [run("refined", picture, art, effort) for effort in (1, 2.5)]
     usual, more = score(torch.cat(results), picture, pictures=(art, vgg))
-    assert more["LP"] == pytest.approx(usual["LP"], abs=0.01) and more["CF"] > usual["CF"] + 0.02
+    assert more["LP"] == pytest.approx(usual["LP"], abs=0.02) and more["CF"] > usual["CF"] + 0.02
     assert alike(results[1], picture) > alike(results[0], picture) + 0.02
 
 

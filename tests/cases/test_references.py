@@ -4,6 +4,7 @@ import pytest
 import torch
 from support.pictures import difference, flat, left_half, noise, painting, photo
 
+import geodesic_style as gs
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.references import Reference
@@ -133,3 +134,18 @@ def test_in_inference_mode_with_the_models_moved_in_between(run):
         after = [run(picture, style, **models) for style in styles]
     assert difference(*before) > 0.05
     assert all(map(torch.equal, before, after))
+
+
+def test_a_remembering_reference_is_encoded_once_for_all_pipelines(vgg, studio):
+    def paint(picture, **settings):
+        style = gs.Reference(painting(), scale=0.25).remembering(encodings)
+        options = {"refine": True, "effort": 0.05, "controls": gs.Controls(stroke_size=4)}
+        return gs.from_painting(style, vgg=vgg, model=studio, **options | settings)(picture)
+
+    encodings = {}
+    first = paint(photo(128, 128))
+    known = dict(encodings)
+    paint(photo(128, 128, "cat"), seed=1, strength=0.9)
+    assert {key[0] for key in known} == {"code", "meaning", "brush", "target"}
+    assert encodings.keys() == known.keys() and all(encodings[x] is known[x] for x in known)
+    assert paint(photo(128, 128)).equal(first)

@@ -21,7 +21,7 @@ from geodesic_style.cli import main
 from geodesic_style.batch import clips
 
 write = clips.write_picture
-clips.write_picture = lambda frame, path: (write(frame, path), print(int(path.stem)))
+clips.write_picture = lambda x, path, **more: (write(x, path, **more), print(int(path.stem)))
 raise SystemExit(main())
 """  # the command, which also says which frames it wrote
 

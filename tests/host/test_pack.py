@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 import pytest
 from support import ROOT
+from support.comfyui import node, workflow
 
 NODES = [
     "GeoStyleApplyGuidance",
@@ -100,3 +101,14 @@ def test_a_template_names_the_pack_and_ends_in_its_own_saving_node(name):
     packs = {(each["properties"]["cnr_id"], each["properties"]["ver"]) for each in ours}
     assert packs == {("geodesic-style", version("geodesic-style"))}
     assert {"GeoStyleSavePicture", "GeoStyleVideo"} & {each["type"] for each in ours}
+
+
+@pytest.mark.parametrize("name", WORKFLOWS)
+def test_the_queue_accepts_a_template(host, name):
+    graph = workflow(name)
+    for each in graph.values():  # the tests have no real checkpoint
+        if each["class_type"] == "CheckpointLoaderSimple":
+            schema = host.get("/object_info/CheckpointLoaderSimple").json()[each["class_type"]]
+            each["inputs"]["ckpt_name"] = schema["input"]["required"]["ckpt_name"][0][0]
+    check = node("ProbeValidate", graph=json.dumps(graph))
+    assert host.run({"check": check})["check"]["faults"] == []

@@ -16,7 +16,8 @@ def test_scales_begin_near_the_strokes_size_and_double_up_to_the_pictures():
         size = tuple(round(2 ** draws.uniform(4, 13)) for _ in range(2))
         stroke = 2 ** draws.uniform(-1, 2)
         sizes = scales(size, stroke)
-        assert 0.7 < mean_side(sizes[0]) * stroke / 512 < 1.55
+        least = 0.59 if mean_side(size) < 0.7 * 512 / stroke else 0.7  # a small picture stays small
+        assert least < mean_side(sizes[0]) * stroke / 512 < 1.55
         assert sizes[-1] == size or (len(sizes) == 1 and mean_side(size) < 512 / stroke)
         assert all(1.8 < mean_side(b) / mean_side(a) < 2.2 for a, b in pairwise(sizes))
 

@@ -61,7 +61,7 @@ def converted(page):
     return without_titles(graph)
 
 
-def set_widgets(page, number, **values):
+def set_widgets(page, number, /, **values):
     widgets = f"app.graph.getNodeById({number}).widgets"
     each = f"{widgets}.find(widget => widget.name == name).value = value"
     page.evaluate(f"values => Object.entries(values).forEach(([name, value]) => {each})", values)
