@@ -67,7 +67,7 @@ def test_a_name_outside_the_code_page_is_printed(tmp_path, monkeypatch, program)
         assert main(["image", "in", "art.png", "-o", "out", "--stroke-size=4"]) == 0
     else:
         script = runpy.run_path(str(ROOT / "scripts/queue_folder.py"))["main"]
-        script.__globals__.update(queue=lambda *_: "job", fetch=lambda *_: b"picture")
+        script.__globals__.update(queue=lambda *_: "job", fetch=lambda *_: (b"picture", ".png"))
         workflow = str(ROOT / "workflows/api/image_quick.json")
         monkeypatch.setattr(sys, "argv", ["queue_folder", workflow, "in", "-o", "out"])
         assert script() == 0

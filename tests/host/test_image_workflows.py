@@ -80,8 +80,9 @@ def test_the_stylizer_refines_as_python_does(host):
 
 def test_masked_regions(host):
     result = host.picture(host.run(workflow("masked_regions"))["4"])
-    upper, lower = result[..., :150, :], result[..., 280:, :]
-    assert (upper[:, 2] - upper[:, 0]).mean() > (lower[:, 2] - lower[:, 0]).mean() + 0.05
+    cup = gs.read_mask(FOLDER / "coffee-mask.png")[:, 0]
+    blueness = result[:, 2] - result[:, 0]
+    assert blueness[cup == 1].mean() > blueness[cup == 0].mean() + 0.05
 
 
 def test_style_mix(host):
