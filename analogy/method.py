@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..backbones.dino import Dino
 from ..imaging.controls import Controls
+from ..imaging.filters import cross_fade
 from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
 from ..pipeline.frame import Frame, FrameInputs, Layer, Learner, Stage
@@ -90,7 +91,7 @@ class AnalogyMethod:
         painted = self.lesson.draw(photo, self.dino)
         if frame.previous is not None and self.brushwork <= 0.5:
             carried, confidence = (to_device(resize(x, size), photo) for x in frame.previous)
-            painted = painted.lerp(carried, CARRIED * confidence.clamp(0, 1))
+            painted = cross_fade(painted, carried, CARRIED * confidence.clamp(0, 1), renew=True)
         painted = self.lesson.flatten(painted)
         if self.brushwork:
             care, texture, *_ = stroke_maps(frame, photo)

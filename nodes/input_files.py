@@ -12,7 +12,7 @@ from aiohttp import web
 from PIL import ExifTags, Image
 from server import PromptServer
 
-from nodes import EXTENSION_WEB_DIRS  # type: ignore[attr-defined]
+from nodes import EXTENSION_WEB_DIRS
 
 from ..imaging.channels import to_rgb
 from ..imaging.files import read_picture, write_picture

@@ -12,7 +12,7 @@ from ..imaging.files import read_picture
 from ..imaging.sizes import require_same_shape, resize, size_of
 from ..runtime.atomic import atomic_write
 from .input_files import is_masked, path_of, users_file
-from .sockets import CATEGORY, NO_MASK, RARE, aliases, to_image
+from .sockets import CATEGORY, NO_MASK, aliases, to_image
 
 log = logging.getLogger(__name__)
 PREFIX = "geodesic-"
@@ -51,7 +51,7 @@ class LoadPicture(io.ComfyNode):
                     "source",
                     default="",
                     tooltip="Set by the editor: your file, while image is the mask editor's copy.",
-                    **RARE,
+                    optional=True,
                 ),
             ],
             outputs=[

@@ -4,6 +4,7 @@ import json
 import secrets
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import folder_paths
 from comfy.cli_args import args
@@ -67,9 +68,10 @@ class SavePicture(io.ComfyNode):
             write_picture(picture, path, like=source, texts=texts)
             files.append(saved_result(path))
             shown.append(temporary_view(picture) if format == "tif" else files[-1])
-        report: dict[str, Any] = {"images": shown, "files": files}
+        # The editor lists each file of a report as a result, so none is there twice.
+        report: dict[str, Any] = {"images": shown} | ({} if shown == files else {"files": files})
         if source and same_shape(size_of(photo := read_picture(source)), size_of(pictures)):
-            report["before"] = [temporary_view(photo)]
+            report["before"] = [urlencode(temporary_view(photo))]
         return io.NodeOutput(ui=report)
 
 

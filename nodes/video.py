@@ -132,7 +132,7 @@ class PaintVideo(LookFile, io.ComfyNode):
             made = scratch / f"painted{suffix}"
             paint_files(paint, clip.path, made, start=start, end=end, progress=host_progress(False))
             shutil.move(made, path := numbered_path(filename_prefix, suffix, size))
-        report = ui.PreviewVideo([saved_result(path)]).as_dict() | {"files": [saved_result(path)]}
+        report = ui.PreviewVideo([saved_result(path)])
         return io.NodeOutput(InputImpl.VideoFromFile(str(path)), ui=report)
 
 
@@ -186,4 +186,4 @@ class VideoFrame(io.ComfyNode):
         path = scratch.with_name(f"geodesic-{scratch.name}") / f"{number:06}.png"
         write_picture(frame, path)
         file = ui.SavedResult(path.name, path.parent.name, io.FolderType.temp)
-        return io.NodeOutput(to_image(frame), ui={"images": [file], "files": [file]})
+        return io.NodeOutput(to_image(frame), ui={"images": [file]})

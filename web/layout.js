@@ -1,4 +1,4 @@
-// A node with more inputs than when it was saved is taller. What it would cover moves down.
+// A node with more inputs than when it was saved keeps its width, and pushes others down.
 import { app } from "../../scripts/app.js";
 
 const TITLE = 30, GAP = 10;
@@ -15,6 +15,7 @@ app.registerExtension({
   afterConfigureGraph() {
     const nodes = app.graph.nodes.filter((x) => saved.has(`${x.id}`) && !x.flags.collapsed);
     const pushing = new Set(nodes.filter((node) => node.type.startsWith("GeoStyle")));
+    for (const node of pushing) node.size = [saved.get(`${node.id}`)[2], node.size[1]];
     nodes.sort((a, b) => a.pos[1] - b.pos[1] || a.pos[0] - b.pos[0]);
     nodes.forEach((upper, place) => {
       for (const lower of pushing.has(upper) ? nodes.slice(place + 1) : []) {

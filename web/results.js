@@ -25,7 +25,7 @@ function addDownload(node) {
   };
   const button = unsaved(node.addWidget("button", "download", null, download));
   return (output) => {
-    files = output.files ?? [];
+    files = output.files ?? output.images ?? [];
     button.label = files.length === 1 ? `download ${files[0].filename}` : "download";
     button.disabled = button.options.disabled = !files.length;
   };
@@ -104,7 +104,7 @@ app.registerExtension({
     const kind = node.comfyClass;
     const parts = [
       SAVING.includes(kind) && addDownload,
-      kind === "GeoStyleSavePicture" && addDivider,
+      ["GeoStyleSavePicture", "GeoStyleVideoFrame"].includes(kind) && addDivider,
       kind === "GeoStyleChooseLook" && addCells,
     ].filter(Boolean).map((add) => add(node));
     if (!parts.length) return;

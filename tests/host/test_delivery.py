@@ -22,7 +22,7 @@ PHOTO, FRAMES = photo(96, 128), pan(photo(96, 142), 8, 2)
 
 
 def file_of(host, output):
-    (file,) = output["files"]
+    (file,) = output.get("files") or output["images"]
     return host.folder / file["type"] / file["subfolder"] / file["filename"]
 
 

@@ -16,7 +16,7 @@ READABLE = 0.68  # the zoom at which a widget's text is 8 px high
 SHOWING = "|".join(
     [
         *("Image$", "Stylizer", "Refine", "StyleText", "Sampler", "Faces", "SurfacePreview"),
-        *("Audition", "ApplyLook", "Grade", "Fit", "Learn", "Frame"),
+        *("Audition", "ApplyLook", "Grade", "Fit", "Learn"),
     ]
 )
 SHOW = """pattern => app.graph.nodes.filter(node => node.type.match(pattern)).map(({id}) => {
