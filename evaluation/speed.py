@@ -285,13 +285,14 @@ def time_print(bench: Bench) -> Iterator[Ratio]:
 
 
 def time_launches(bench: Bench) -> Iterator[str]:
-    paints = {
-        "one pass": bench.painted(),
-        "refined": bench.painted(refine=True),
-        "words": bench.worded(),
-    }
-    for name, paint in paints.items():
+    frames = torch.cat([bench.photo.roll(3 * number, 3) for number in range(12)])
+    for name, paint, pictures in (
+        ("one pass", bench.painted(), bench.photo),
+        ("refined", bench.painted(refine=True), bench.photo),
+        ("words", bench.worded(), bench.photo),
+        ("12 frames in one pass", bench.painted(controls=Controls(frames="sequence")), frames),
+    ):
         with Launches() as count:
-            paint(bench.photo)
+            paint(pictures)
         shares = f"{count.waits} waits, {count.on_cpu:.1%} of the values on the CPU"
         yield f"{name}: {count.operators} operators, {shares}"

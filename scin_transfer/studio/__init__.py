@@ -25,6 +25,7 @@ from ..network.style_transformer import StyleTransformer
 from .layers import Attention, Block, Convolution
 
 NOISE = 4  # channels
+KEYS = 512  # of the style's patches; four times as many give as good a picture, and no better
 OPPONENTS = torch.tensor([[1.0, 1, 1], [2, 0, -2], [-1, 2, -1]])  # lightness, and two of chroma
 AXES = F.normalize(OPPONENTS, dim=1)
 LEAST_PAINTED, LEAST_READ, LEAST_COLOUR = 0.002, 0.015, 0.1  # deviations of the style and photo
@@ -87,7 +88,7 @@ class StudioScin(StyleNetwork):
             eighth = broad(reduce(quarter := fine(embed(white))))
             for level, traits in ((4, F.avg_pool2d(eighth, 2)), (3, eighth), (2, quarter)):
                 both = torch.cat([features[level], traits.to(features[level].dtype)], dim=1)
-                raw = spread_sample(tokens(both, visible), MAX_PATCHES)
+                raw = spread_sample(tokens(both, visible), KEYS)
                 normalised = standardise(raw, floor)
                 pairs += [x.keys_and_values(raw, normalised) for x in self._attentions(level)]
             for each in features[:4]:

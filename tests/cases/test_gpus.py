@@ -1,5 +1,6 @@
 """What can be known of the GPU path without one."""
 
+import re
 from functools import partial
 
 import pytest
@@ -133,3 +134,12 @@ def test_the_doctor_finds_a_wrong_or_unsteady_kernel(method, broken, symptom, mo
         gpu.broken = broken
         (finding,) = (each for each in doctor.examine(CUDA) if not each.good)
     assert finding.subject == method and symptom in finding.text
+
+
+@pytest.mark.full
+def test_bench_finds_little_of_the_work_left_on_the_cpu(capsys):
+    with stand_in():
+        assert main(["bench", "--only", "launches", "--device", "cuda:0"]) == 0
+    print(report := capsys.readouterr().out)
+    shares = [float(share) for share in re.findall(r"([\d.]+)% of the values", report)]
+    assert len(shares) == 4 and max(shares) < 15

@@ -21,7 +21,7 @@ SHOWING = "|".join(
 )
 SHOW = """pattern => app.graph.nodes.filter(node => node.type.match(pattern)).map(({id}) => {
     const images = [{filename: 'geodesic-astronaut.jpg', subfolder: '', type: 'input'}]
-    app.api.dispatchCustomEvent('executed', {node: id, display_node: id, output: {images}})
+    app.nodeOutputs = {...app.nodeOutputs, [id]: {images}}
     return id
 })"""
 
@@ -73,7 +73,7 @@ def test_an_artists_words_find_the_nodes(page):
     for word, title in [
         *(("painting", "Stylizer"), ("painting", "Style Reference"), ("LUT", "Style Grade")),
         *(("restyle", "Stylizer"), ("restyle", "Text Style Transfer")),
-        *(("brush", "Stylizer"), ("mix", "Style Reference"), ("geodesic", "Stylizer")),
+        *(("brush", "Stylizer"), ("mix", "Style Reference"), ("geodesic", "Save Picture")),
     ]:
         page.get_by_placeholder("Add a node").fill(word)
         page.wait_for_timeout(500)  # until the list is that of this word
