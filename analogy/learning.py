@@ -70,7 +70,7 @@ def learn(
 ) -> Lesson:
     """Remember the pairs' colours, train the network, and keep as marks what it cannot draw."""
     with differentiable(dino):
-        side = mean_side(size_of(pairs[0].before))
+        side = max(MIN_SIDE, mean_side(size_of(pairs[0].before)))
         tokens = [dino(pair.before, CELLS).tokens for pair in pairs]
         memory = remember(pairs, tokens)
         sheets = [x.to(device_of(dino)) for x in _sheets(pairs, tokens, memory)]

@@ -32,7 +32,8 @@ MODELS = {
         "4610ca143709d58a633b6397a74412c2c3842454",
     )
 }
-PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 16, 44  # of a photo's mean side
+PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 10, 44  # of a photo's mean side
+FOR_FACES = 16  # the cells that a small photo gets, if it has pixels for them
 PLACE_AXES = 8
 # An example picture, a square of it (top, left, side), and the face in that square's 16x16 cells.
 FACES = (
@@ -90,7 +91,8 @@ class Dino(nn.Module):
     def forward(self, picture: Tensor, cells: float | None = None) -> DinoFeatures:
         """A larger picture is read in more cells, so that its smaller faces are found."""
         size = size_of(picture)
-        cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, MIN_CELLS), MAX_CELLS)
+        least = max(MIN_CELLS, min(FOR_FACES, mean_side(size) / PATCH))
+        cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, least), MAX_CELLS)
         rows = self.features(picture, cells_for(size, cells)).movedim(1, 3)
         *faces, axes = (to_device(known, rows) for known in self._landmarks())
         human, pet = (ramp((rows @ x.T).amax(3)[:, None], NO_FACE, SURE_FACE) for x in faces)

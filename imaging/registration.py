@@ -124,6 +124,7 @@ def _level(size: Size, side: int) -> Size:
 
 def _edge_field(picture: Tensor) -> Tensor:
     """Return each edge's doubled angle as a vector, which is the same whichever side is dark."""
+    picture = picture.expand(-1, -1, *(max(2, length) for length in size_of(picture)))
     dy, dx = torch.gradient(blur(picture, 0.8), dim=(2, 3))
     tensor = torch.stack([x.sum(1) for x in (dx * dx - dy * dy, 2 * dx * dy, dx * dx + dy * dy)], 1)
     field, energy = blur(tensor, 0.8).split([2, 1], 1)

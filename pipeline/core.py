@@ -104,7 +104,8 @@ class Pipeline:
         frames, done = self._frames(pictures, originals), {-1: self.last[1]} if self.last else {}
         count = len(frames) - len(done)
         with torch.inference_mode(False), torch.no_grad():
-            batch = torch.empty(count, *size_of(pictures), max(3, pictures.shape[1])).movedim(3, 1)
+            under = pictures if self.controls.onto is None else self.controls.onto
+            batch = torch.empty(count, *size_of(pictures), max(3, under.shape[1])).movedim(3, 1)
             for index, result in paint_frames(frames, progress, done):
                 batch[index] = result[0]
             if self.controls.frames == "sequence":

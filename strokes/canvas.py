@@ -118,20 +118,19 @@ class Canvas:
 
     def _rasterise(self, strokes: Strokes, corners: Tensor, side: int) -> None:
         """Blend each stroke into its own cell. The arrays are [N, side, side]."""
-        steps = torch.arange(side, device=corners.device)
+        steps = torch.arange(0.5, side, device=corners.device)
         x, y = corners[:, :1, None] + steps, corners[:, 1:, None] + steps[:, None]
-        along, across = strokes.local(
-            x + 0.5 - strokes.centres.real, y + 0.5 - strokes.centres.imag
-        )
-        outline = (along / strokes.lengths).square_().square_() + (across / strokes.radii).square_()
-        opacity = (0.5 + (1 - outline) * (strokes.radii / 2)).clamp_(0, 1)
+        along, across = strokes.local(x - strokes.centres.real, y - strokes.centres.imag)
+        outline = along.div_(strokes.lengths).square_().square_()
+        outline.addcmul_(across.div_(strokes.radii), across)
+        opacity = outline.sub_(1).mul_(strokes.radii / -2).add_(0.5).clamp_(0, 1)
 
-        flat = self.layers.view(7, -1)
-        pixels = ((y + self.margin) * self.layers.shape[3] + (x + self.margin)).flatten()
-        under = flat.gather(1, pixels.expand(7, -1)).view(7, *opacity.shape)
-        colours = strokes.colours.movedim(3, 0)
-        distance = (under[4:] - colours).abs_().sum(0)
-        opacity *= (4 - distance / EDGE).clamp_(0, 1) * (under[3] < strokes.depths)
+        cells = self.layers[0].unfold(1, side, 1).unfold(2, side, 1)  # a view, by their corners
+        left, top = (corners + self.margin).T
+        under, colours = cells[:, top, left], strokes.colours.movedim(3, 0)
+        distance = under[4:].sub_(colours).abs_().sum(0)
+        opacity *= distance.div_(-EDGE).add_(4).clamp_(0, 1)
+        opacity *= (strokes.depths - under[3]).clamp_(0, 1)
         under[:3].lerp_(colours, opacity)
-        under[3] = torch.where(opacity > 0.5, strokes.depths, under[3])
-        flat.scatter_(1, pixels.expand(4, -1), under[:4].flatten(1))
+        under[3].lerp_(strokes.depths, opacity.round_())
+        cells[:4, top, left] = under[:4]

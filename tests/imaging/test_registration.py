@@ -57,3 +57,8 @@ def test_doubt_is_where_the_edit_shows_something_else_or_nothing():
     assert doubt[..., 140:220, 280:360].mean() > 0.7
     assert doubt[..., 570:].min() == 1
     assert doubt[..., 280:, 150:450].mean() < 0.15
+
+
+def test_a_strip_of_three_rows_is_found():
+    strip = photo(3, 900)
+    assert register(strip, 1 - strip).doubt.mean() < 0.5

@@ -82,3 +82,9 @@ def test_a_file_keeps_its_exact_values_and_is_never_replaced(tmp_path, monkeypat
         gs.paint_files(
             pipeline(painter(1)), "photo.jpg", Path("approved.tif"), existing="overwrite", **options
         )
+
+
+def test_a_repair_has_the_approved_results_transparency():
+    alpha = noise(1, 1, 256, 256)
+    result = pipeline(painter(1), onto=torch.cat([APPROVED, alpha], dim=1), mask=MASK)(PHOTO)
+    assert result[:, 3:].equal(alpha)

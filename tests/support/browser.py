@@ -1,7 +1,6 @@
 """ComfyUI's real frontend, in a browser."""
 
 import json
-import os
 import shutil
 from contextlib import contextmanager
 
@@ -30,8 +29,8 @@ def browsing(host):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
-        page.set_default_timeout(int(os.environ.get("PT", 120_000)))
-        expect.set_options(timeout=int(os.environ.get("PT", 120_000)))
+        page.set_default_timeout(120_000)
+        expect.set_options(timeout=120_000)
         page.route(lambda url: host.address not in url, lambda route: route.abort())
         page.goto(f"http://{host.address}")
         page.wait_for_function(
