@@ -73,7 +73,7 @@ def test_a_long_label_keeps_its_end_and_stays_in_its_cell():
         ({"vary": {"likeness": [2]}}, "likeness must be between"),
         ({"vary": {"match": [0, 1]}, "prompts": "Mosaic"}, "means nothing to a prompt"),
         ({"prompts": ["Mosaic", " "]}, "empty"),
-        ({"labels": ["a", "b"]}, "as many labels"),
+        ({"labels": ["a", "b"]}, "one label for each painting"),
         ({"photo": torch.zeros(2, 3, 8, 8)}, "one photo"),
     ],
 )

@@ -82,8 +82,15 @@ def test_a_refusal_names_its_cause_and_touches_no_file(arguments, cause, capsys)
     assert files() == before
 
 
-def test_a_stop_during_a_write_leaves_no_part_of_a_file(monkeypatch):
-    writes = iter([False, False, True])  # the record, a.png, b.png
+@pytest.mark.parametrize(
+    ("source", "out", "before", "left"),
+    [
+        ("in/b.png", "out/b.png", 0, []),
+        ("in", "out", 2, [".geodesic-style.json", "a.png", "b.png"]),  # its own thread ends b.png
+    ],
+)
+def test_a_stop_during_a_write_leaves_no_part_of_a_file(monkeypatch, source, out, before, left):
+    writes = iter([False] * before + [True])
 
     def stop(descriptor):
         if next(writes, False):
@@ -91,8 +98,9 @@ def test_a_stop_during_a_write_leaves_no_part_of_a_file(monkeypatch):
             signal.raise_signal(signal.SIGTERM)
 
     monkeypatch.setattr(os, "fsync", stop)
-    assert main(["grade", "in", "in/a.png", "-o", "out", "--no-faces"]) == 130
-    assert sorted(path.name for path in Path("out").iterdir()) == [".geodesic-style.json", "a.png"]
+    assert main(["grade", source, "in/a.png", "-o", out, "--no-faces"]) == 130
+    assert sorted(path.name for path in Path("out").iterdir()) == left
+    assert all(read_picture(f"out/{name}").isfinite().all() for name in left[1:])
 
 
 def test_too_little_memory_is_said_without_a_traceback(monkeypatch, capsys):

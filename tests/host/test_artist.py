@@ -34,12 +34,21 @@ DROP = """([[x, y], name, data]) => {
 }"""
 
 
+def place_of(page, number, name=None):
+    """Where a node or its widget is drawn, once the view has come to rest."""
+    places = [None, []]
+    while places[-1] != places[-2]:
+        page.evaluate("app.canvas.draw(true, true)")
+        places.append(page.evaluate(PLACE, [number, name]))
+        page.wait_for_timeout(200)
+    return places[-1]
+
+
 def press(page, mode, number, name):
     if mode == "vue":
         page.locator(f'.lg-node[data-node-id="{number}"] button', has_text=name).first.click()
     else:
-        page.evaluate("app.canvas.draw(true, true)")
-        page.mouse.click(*page.evaluate(PLACE, [number, name]))
+        page.mouse.click(*place_of(page, number, name))
 
 
 def value_of(number, name):
@@ -170,7 +179,7 @@ def test_a_look_is_uploaded_or_dropped_and_takes_the_wired_ones_place(page, mode
     assert difference(result(page, mode, tmp_path), wanted) < 1 / 255
 
     file = looks["harvest"].name, base64.b64encode(looks["harvest"].read_bytes()).decode()
-    page.evaluate(DROP, [page.evaluate(PLACE, [3, None]), *file])
+    page.evaluate(DROP, [place_of(page, 3), *file])
     page.wait_for_function(f"{value_of(3, 'name')}.startsWith('harvest')")
     page.evaluate(DROP, [[700, 860], *file])
     named = "app.graph.nodes.filter(node => node.widgets?.[0]?.value?.startsWith?.('harvest'))"
@@ -202,7 +211,7 @@ def test_a_clip_is_painted_and_a_downloaded_frame_is_retouched(page, tmp_path):
     upload(page, "canvas", 1, encode(tmp_path / "pan.mp4", pan(photo(96, 142), 8, 2)), "file")
     page.evaluate(
         DROP,
-        [page.evaluate(PLACE, [4, None]), look.name, base64.b64encode(look.read_bytes()).decode()],
+        [place_of(page, 4), look.name, base64.b64encode(look.read_bytes()).decode()],
     )
     page.wait_for_function(f"{value_of(4, 'name')} == 'clip.look'")
     page.evaluate("app.graph.getNodeById(3).disconnectOutput(1)")

@@ -21,7 +21,8 @@ SHOWING = "|".join(
 )
 SHOW = """pattern => app.graph.nodes.filter(node => node.type.match(pattern)).map(({id}) => {
     const images = [{filename: 'geodesic-astronaut.jpg', subfolder: '', type: 'input'}]
-    app.nodeOutputs = {...app.nodeOutputs, [id]: {images}}
+    app.api.dispatchCustomEvent('executed', {node: id, display_node: id, output: {images}})
+    app.nodeOutputs = {...app.nodeOutputs, [id]: {images}}  // newer frontends ignore that event
     return id
 })"""
 
