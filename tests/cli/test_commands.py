@@ -85,7 +85,7 @@ def test_a_refusal_names_its_cause_and_touches_no_file(arguments, cause, capsys)
 @pytest.mark.parametrize(
     ("source", "out", "before", "left"),
     [
-        ("in/b.png", "out/b.png", 0, []),
+        ("in/b.jpg", "out/b.png", 0, []),
         ("in", "out", 2, [".geodesic-style.json", "a.png", "b.png"]),  # its own thread ends b.png
     ],
 )
