@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ...runtime.errors import InputError
-from ..statistics import spread_sample, tokens
-from ..tiles import in_strips
+from ..tiles import Sample, in_strips
+from .transfer import sample_pixels
 
 SAMPLES, ROUNDS = 65_536, 20
 NEAR = 0.07  # how far from a cluster's centre a more usual colour is looked for
@@ -17,15 +17,8 @@ DEEPEST, PALEST = 0.25, 0.6  # the shares of their clusters that make the darkes
 
 def palette_of(pictures: Sequence[Tensor], weights: Sequence[float], count: int) -> Tensor:
     """Choose `count` different colours [N, 3] of the pictures by k-means, from dark to light."""
-    parts = []
-    for picture, weight in zip(pictures, weights, strict=True):
-        rows = tokens(picture[:, :3], picture[:, 3:] if picture.shape[1] == 4 else None)
-        parts.append(
-            spread_sample(rows.repeat(1, -(-SAMPLES // rows.shape[1]), 1), round(weight * SAMPLES))[
-                0
-            ]
-        )
-    pixels = torch.cat(parts)
+    samples = [Sample(x[:, :3], x[:, 3:] if x.shape[1] == 4 else None) for x in pictures]
+    pixels = sample_pixels(samples, weights, SAMPLES).T
     pixels = pixels[pixels.sum(1).argsort(stable=True)]
     colours, counts = pixels.unique(dim=0, return_counts=True)
     if len(colours) < count:

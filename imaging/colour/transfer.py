@@ -90,11 +90,13 @@ def boost_low_contrast(picture: Tensor, visible: Tensor | None) -> Sample:
     return Sample(torch.lerp(colours.mean(1)[..., None, None], picture, gain).clamp(0, 1), visible)
 
 
-def sample_pixels(samples: Sequence[Sample], weights: Sequence[float]) -> Tensor:
-    """Draw pixels [3, N] from all over the `samples`, in the proportions of `weights`."""
+def sample_pixels(
+    samples: Sequence[Sample], weights: Sequence[float], total: int = PIXEL_SAMPLES
+) -> Tensor:
+    """Draw pixels [3, total] from all over the `samples`, in the proportions of `weights`."""
     parts = []
     for sample, weight in zip(samples, weights, strict=True):
-        rows, count = tokens(*sample), ceil(weight * PIXEL_SAMPLES)
+        rows, count = tokens(*sample), ceil(weight * total)
         parts.append(spread_sample(rows.repeat(1, ceil(count / rows.shape[1]), 1), count)[0].T)
     return torch.cat(parts, dim=1)
 
