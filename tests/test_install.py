@@ -18,7 +18,7 @@ pytestmark = pytest.mark.full
 def run(tmp_path):
     def run(*command):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
     run(sys.executable, "-m", "venv", "env")
@@ -46,6 +46,7 @@ def test_the_oldest_torch_that_comfyui_supports_stays_and_suffices(run):
     before = set(run("env/bin/pip", "freeze").splitlines())
     run("env/bin/pip", "install", f"./{pack}")
     assert before <= set(run("env/bin/pip", "freeze").splitlines())
+    run("env/bin/pip", "install", "timm", "scikit-image")  # what the backbones are tested against
     tests = ("release", "runtime", "backbones", "scin_transfer/test_style_transformer.py")
     run("env/bin/pytest", *(f"{pack}/tests/{each}" for each in tests))
 
