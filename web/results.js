@@ -1,5 +1,6 @@
 // Results: a button that downloads, a divider between photo and result, and an audition's cells.
 import { app } from "../../scripts/app.js";
+import { api } from "../../scripts/api.js";
 import {
   after,
   element,
@@ -98,8 +99,25 @@ function addCells(node) {
   };
 }
 
+/** The editor drops a result that comes before the queue's reply, as a cached one can. */
+function showEarlyResults() {
+  const queuePrompt = api.queuePrompt;
+  api.queuePrompt = async function (...given) {
+    const graph = app.graph, early = [];
+    const keep = ({ detail }) => early.push(detail);
+    api.addEventListener("executed", keep);
+    const reply = await queuePrompt.apply(this, given)
+      .finally(() => api.removeEventListener("executed", keep));
+    for (const { node, output, prompt_id: job } of early) {
+      if (output && job === reply.prompt_id) graph.getNodeById(node)?.showResult?.(output);
+    }
+    return reply;
+  };
+}
+
 app.registerExtension({
   name: "GeodesicStyle.results",
+  setup: showEarlyResults,
   nodeCreated(node) {
     const kind = node.comfyClass;
     const parts = [

@@ -205,6 +205,21 @@ def test_a_clicked_cell_is_painted_and_its_look_is_downloaded(page, mode, tmp_pa
     assert difference(painted, gs.from_look(look)(PHOTO)) < 0.01
 
 
+def test_a_result_that_overtakes_the_queues_reply_is_shown(page):
+    load(page, "grade")
+    page.evaluate("""() => { const fetchApi = app.api.fetchApi
+        app.api.fetchApi = async function (path, ...rest) {
+            const reply = await fetchApi.call(this, path, ...rest)
+            if (path != '/prompt') return reply
+            app.api.fetchApi = fetchApi
+            while (!window.ended) await new Promise(wake => setTimeout(wake, 50))
+            return reply } }""")
+    run(page)
+    expect(
+        page.locator("[data-geodesic=divider]:visible").get_by_alt_text("result")
+    ).to_be_visible()
+
+
 def test_a_clip_is_painted_and_a_downloaded_frame_is_retouched(page, tmp_path):
     gs.save_look(gs.from_palette(painting()), look := tmp_path / "clip.look")
     load(page, "video_file")
