@@ -19,7 +19,7 @@ from ..runtime.errors import InputError
 from ..runtime.progress import Progress, part_of, quiet
 from ..settings.analogy import Fitting, Learning
 from ..strokes.enlarge import EnlargeMethod
-from .learning import learn
+from .learning import at_first_scale, learn
 from .method import BYTES_PER_PIXEL, AnalogyMethod, key_learner, with_likeness
 from .recall import Seen
 
@@ -99,7 +99,7 @@ class FitMethod:
     def _completed(self, pair: Seen, frame: Frame, progress: Progress) -> Tensor:
         """Paint what the edit lacks with a lesson from what it shows."""
         size = size_of(pair.before)
-        small = Seen(*(resize(x, first_scale(size, 1)).clamp(0, 1).cpu() for x in pair))
+        small = Seen(*(x.cpu() for x in at_first_scale(pair)))
         lesson = learn(
             [small], self.dino, Learning(effort=EFFORT, seed=self.settings.seed), progress
         )

@@ -1,7 +1,7 @@
 """Learning a lesson from pairs: a photo, and the artist's picture of it."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import torch
@@ -63,6 +63,11 @@ def fit_pairs(befores: Sequence[T], afters: Sequence[T], read: Callable[[T], Ten
         photo = resize(to_rgb(before.cpu()), size).clamp(0, 1)
         pairs.append(Seen(photo, *found.aligned(after.cpu(), size)))
     return pairs
+
+
+def at_first_scale(pair: Iterable[Tensor]) -> Seen:
+    """Reduce a pair that lines up already to the size that it is learned at."""
+    return Seen(*(resize(x, first_scale(size_of(x), 1)).clamp(0, 1) for x in pair))
 
 
 def learn(

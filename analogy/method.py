@@ -13,7 +13,7 @@ from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
 from ..pipeline.frame import Frame, FrameInputs, Layer, Learner, Stage
 from ..pipeline.guides import preserve_weight, restore_detail
-from ..pipeline.multiscale import first_scale, most_pixels
+from ..pipeline.multiscale import most_pixels
 from ..runtime.devices import to_device
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
@@ -23,9 +23,8 @@ from ..strokes.enlarge import EnlargeMethod
 from ..strokes.maps import stroke_maps
 from ..strokes.method import carry_strokes
 from ..strokes.painterly import Painter, contrast_of
-from .learning import learn
+from .learning import at_first_scale, learn
 from .lesson import MIN_SIDE, Lesson
-from .recall import Seen
 
 BYTES_PER_PIXEL = 1000
 CARRIED = 0.85  # the share of a clip's flats and lines that comes from its keys, where they track
@@ -58,10 +57,7 @@ def key_learner(dino: Callable[[], Dino], alone: bool = False) -> Learner:
     def learn_keys(
         pairs: Iterable[tuple[Tensor, Tensor, Tensor]], progress: Progress
     ) -> Callable[[FrameInputs], FrameInputs]:
-        seen = [
-            Seen(*(resize(x, first_scale(size_of(x), 1)).clamp(0, 1) for x in pair))
-            for pair in pairs
-        ]
+        seen = [at_first_scale(pair) for pair in pairs]
         return analogy(learn(seen, model := dino(), Learning(), progress), model, Controls()).adopt
 
     return Learner(learn_keys, alone)
