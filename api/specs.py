@@ -73,13 +73,14 @@ class PaintingSpec(Spec, Painting):
         vgg = models.get(VGG, self.vgg or network.backbone)
         dino = models.get(DINO, self.dino) if self.match or controls.faces else None
         style, seed, full = self.style, self.seed, min(1, self.strength)
+        brushwork, settings = self.brushwork * full, values_of(self, Stylizing)
         paint = stylizer(
-            style, network, vgg, controls=controls, dino=dino, **values_of(self, Stylizing)
+            style, network, vgg, controls=controls, dino=dino, brushwork=brushwork, **settings
         )
-        paint = paint.then(stroke_renderer(style, self.brushwork * full, controls, seed))
+        paint = paint.then(stroke_renderer(style, brushwork, controls, seed))
         if self.refine:
             paint = paint.then(refinement(style, vgg, self, controls, dino, self.strength))
-        finer = full if self.refine and self.effort else self.brushwork * full
+        finer = full if self.refine and self.effort else brushwork
         if self.inks and full:
             paint, finer = paint.then(ink_printer(style, self.inks, controls, seed)), 1
         if finer:  # or else SCIN paints the finer scales itself

@@ -10,7 +10,7 @@ from ..imaging.statistics import Moments, tokens
 from ..runtime.devices import to_device
 from .vgg import Vgg
 
-Texture = Sequence[Moments]  # from relu1_1 on
+Texture = Sequence[Moments]  # one for each level
 
 
 def texture_of(vgg: Vgg, picture: Tensor, visible: Tensor | None, levels: int) -> Texture:

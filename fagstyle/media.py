@@ -23,26 +23,27 @@ class Medium(NamedTuple):
 
 PHOTOGRAPHIC = "a photograph", "a film still", "glowing light", "a 3D render", "metal and stone"
 CARTOONS = "a cartoon", "a comic strip with outlines", "cel-shaded anime", "vector illustration"
-PRINTS = "a flat poster print", "a Japanese woodblock print"
 OILS = (
     "an oil painting",
     "thick acrylic paint",
     "expressionist brushwork",
     "an impressionist canvas",
 )
-DRAWINGS = "a pencil drawing", "a pen and ink sketch", "an engraving", "a chalk drawing"
+DRAWINGS = "a pencil drawing", "a pen and ink sketch", "an engraving"
 MEDIA = {
     "none": Medium(PHOTOGRAPHIC, bare_shapes=0.25, marks=0.5, brushed=True),
-    "flat": Medium(CARTOONS + PRINTS, 0.5, 0.03, 0.25, 0.6),
+    "flat": Medium((*CARTOONS, "a flat poster print"), 0.5, 0.03, 0.25, 0.6),
     "halftone": Medium(
         ("a pop art print", "a comic book page with halftone dots"), 0.4, 0.03, 0.25
     ),
+    "woodblock": Medium(("a Japanese woodblock print",), 0.6, 0.1, 0.3, 0.6),
     "strokes": Medium(OILS, colour=0.7, brushed=True),
     "washes": Medium(("a watercolour painting", "an ink wash painting"), 0.8, 0.4, 0.4, 0.6, True),
-    "dabs": Medium(("a painting made of dots",), 0.8, colour=0.7),
+    "dabs": Medium(("a painting made of dots",), 0.5, 0.15, 0.5, 0.7),
     "tiles": Medium(("a mosaic of small tiles",), 0.7, 0.4, 0.5),
     "panes": Medium(("a leaded glass window",), 0.8, 0.4, 0.5),
     "relief": Medium(("a linocut", "a black and white woodcut"), 0.5, 0.05, 0.25, 0.3),
+    "smudges": Medium(("a smudged charcoal drawing", "soft chalk pastel"), 0.7, 0.2, 0.5, 0.6),
     "lines": Medium(DRAWINGS, 0.7, 0.05, 0.4, 0.6),
 }
 

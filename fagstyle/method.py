@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ..backbones import clip
@@ -13,14 +12,14 @@ from ..backbones.dino import Dino
 from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.controls import DEFAULT_LIKENESS, Controls
 from ..imaging.filters import blur
-from ..imaging.sizes import STROKE_SIDE, Size, resize, scale_size, size_of
+from ..imaging.sizes import STROKE_SIDE, Size, resize, size_of
 from ..pipeline.frame import Frame
 from ..pipeline.guides import FACES, preserve_weight, restore_detail
 from ..pipeline.multiscale import coarse_to_fine, supersampled
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
 from ..strokes.lay_in import LAY_INS
-from ..strokes.maps import StrokeMaps, find_lettering, stroke_maps
+from ..strokes.maps import StrokeMaps, stroke_maps
 from .guidance import Guidance
 from .losses.base import Run
 from .media import MEDIA, Medium
@@ -34,7 +33,7 @@ TAIL = 0.4  # the least share of the steps that a frame takes if it starts from 
 HEAD_START = 0.8  # of the last frame's change; with all of it, the style would pile up
 LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
 DETAIL_RESTORED = 0.8
-FACE_SHAPES = 0.05  # the share of a step that a person's face gets, beside the finest marks
+SKIN_SHAPES = 0.05  # the share of a step that a face or a hand gets, beside the finest marks
 BARE, DRAWN = 0.004, 0.014  # the contrast of an area with nothing in it, and of one with shapes
 
 
@@ -124,7 +123,9 @@ class AnchoredMethod(_Guided):
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             shown = amount * (1 - ramp(preserve_weight(likeness, picture), FACES, 1))
-            picture = picture.lerp(LAY_INS[self.lay_in](picture, maps, sampling.seed), shown)
+            laid = LAY_INS[self.lay_in](picture, maps, sampling.seed)
+            laid = restore_detail(laid, picture, resize(maps.lettering, size, "bilinear"))
+            picture = picture.lerp(laid, shown)
             start, change = self._near(picture) * 2 - 1, None
             if frame.previous is not None:
                 carried, confidence = (self._near(resize(x, size)) for x in frame.previous)
@@ -141,17 +142,13 @@ class AnchoredMethod(_Guided):
 
 
 def _room_for_shapes(frame: Frame, photo: Tensor, maps: StrokeMaps, medium: Medium) -> Tensor:
-    """Map where guidance may draw shapes. It would redraw a face, and rewrite lettering."""
+    """Map where guidance may draw shapes. It would redraw a person, and rewrite lettering."""
     enlarge = partial(resize, size=size_of(photo), mode="bilinear")
     contrast = blur((blur(photo, 1) - blur(photo, 3)).square().mean(1, keepdim=True), 4).sqrt()
     room = medium.bare_shapes + (medium.shapes - medium.bare_shapes) * ramp(contrast, BARE, DRAWN)
-    bold = find_lettering(resize(photo, scale_size(size_of(photo), 0.5)))
-    lettering = enlarge(maps.lettering).maximum(enlarge(bold))
-    room = room.minimum(1 - ramp(blur(lettering, 3), 0.05, 0.35))
-    if frame.features and frame.controls.faces:
-        human = F.max_pool2d(ramp(frame.features.people, 0.05, 0.2), 7, 1, 3)
-        faces = blur(enlarge(human * ramp(frame.features.faces, 0.1, 0.5)), 4)
-        room = room.minimum(1 - (1 - FACE_SHAPES) * faces)
+    room = room.minimum(1 - ramp(blur(enlarge(maps.lettering), 3), 0.05, 0.35))
+    if maps.skin is not None:
+        room = room.minimum(1 - (1 - SKIN_SHAPES) * ramp(blur(enlarge(maps.skin), 4), 0.1, 0.6))
     return room
 
 

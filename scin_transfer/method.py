@@ -12,16 +12,17 @@ from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
 from ..imaging.controls import Controls
 from ..imaging.filters import blur
-from ..imaging.references import Style, cache_key, cached, limit_chroma, sample_at
-from ..imaging.sizes import Size, mean_side, resize, size_of
+from ..imaging.references import Style, cache_key, cached, limit_chroma, sample_at, style_index
+from ..imaging.sizes import Size, mean_side, resize, scale_size, size_of
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
 from ..pipeline.frame import Frame
-from ..pipeline.guides import flat_mask
+from ..pipeline.guides import flat_mask, preserve_weight
 from ..pipeline.multiscale import coarse_to_fine, most_pixels, scales
 from ..runtime.devices import device_of, to_device
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
 from ..settings.painting import Stylizing
+from ..strokes.brush import mixed_brush
 from .flat_regions import STROKE_SIGMA, smooth_flat_regions
 from .network.base import SIDE_MULTIPLE, StyleNetwork
 from .network.code import StyleCode, mix_codes
@@ -33,6 +34,8 @@ MAX_CODES = 16
 OVERLAP = 128
 OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one would have no statistics
 LIKENESS_LIFT = 0.4  # at its own middle likeness, the studio network loses the subject of a print
+COVERED_EIGHTHS = 3  # a draft is smaller by so much, under strokes that cover all of it
+LEAST_DRAFT = 192  # px; in a smaller one, the network would lose the subject
 BYTES_PER_PIXEL = 1500
 Forward = Callable[[Tensor, StyleCode], Tensor]
 
@@ -46,6 +49,7 @@ class ScinMethod:
     vgg: Vgg
     dino: Dino | None
     settings: Stylizing
+    brushwork: float  # of the strokes that will repaint its result
     pointwise = False
     cosines = SURE  # the network has chosen good colours, which only a sure match should overrule
 
@@ -54,12 +58,13 @@ class ScinMethod:
         self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
         self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed, self.cosines)
         self.code = cached(self._code, self.style, "code", *self.models, most=MAX_CODES)
+        self.brush = cached(partial(mixed_brush, self.style), self.style, "brush")
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        sizes = scales(size_of(frame.picture), frame.controls.stroke_size)
+        draft, sizes = self._draft(frame)
         passes = [len(_boxes(size, tile)) for size in sizes]
         tick = ticker(progress, sum(passes) + passes[0] * (self.strength < 1))
 
@@ -71,8 +76,20 @@ class ScinMethod:
             forward = partial(self._forward, frame=frame, area=area, tile=tile, tick=tick)
             return self._paint(frame, picture, area, (*key, scale > 0), scale, forward)
 
-        painted = coarse_to_fine(frame.picture, sizes, paint, frame.likeness)
+        painted = coarse_to_fine(draft, sizes, paint, frame.likeness)
         return limit_chroma(painted, self.style, frame.index, self.amount**2)
+
+    def _draft(self, frame: Frame) -> tuple[Tensor, list[Size]]:
+        """Return the picture and its scales, without the detail that strokes will cover."""
+        picture, index = frame.picture, style_index(self.style, frame.index)
+        sizes = scales(size_of(picture), frame.controls.stroke_size)
+        covered = self.brushwork and self.brushwork * self.brush(index, 1).amount
+        factor = max(1 - round(COVERED_EIGHTHS * covered) / 8, LEAST_DRAFT / mean_side(sizes[0]))
+        if factor >= 1:
+            return picture, sizes
+        sizes = [scale_size(size, factor) for size in sizes]
+        soft = resize(resize(picture, sizes[-1]), size_of(picture))
+        return soft.lerp(picture, preserve_weight(frame.likeness, picture).sqrt()), sizes
 
     def _paint(
         self,

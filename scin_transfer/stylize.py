@@ -24,16 +24,19 @@ def stylizer(
     controls: Controls = Controls(),
     *,
     dino: Dino | None = None,
+    brushwork: float = 0,
     **settings: Any,
 ) -> Pipeline:
     """Build the pipeline of one pass, with `Stylizing`'s settings. It encodes the style once.
 
-    The models must be on one device.
+    The models must be on one device. `brushwork` is that of any strokes that will follow.
     """
     chosen = Stylizing(strength=strength, **settings)
     network.check_backbone(vgg)
     needs_dino = strength and (chosen.match or controls.faces)
     dino = ModelStore.beside(vgg).get(DINO, dino) if needs_dino else None
     kind = PostprocessedMethod if isinstance(network, Scin) else ScinMethod
-    method = partial(kind, network=network, vgg=vgg, dino=dino, settings=chosen)
+    method = partial(
+        kind, network=network, vgg=vgg, dino=dino, settings=chosen, brushwork=brushwork
+    )
     return Pipeline.of_references(style, method, controls, dino, cost=bool(strength))

@@ -15,12 +15,14 @@ LAY_INS = (
     "none",
     "flat",
     "halftone",
+    "woodblock",
     "strokes",
     "dabs",
     "washes",
     "tiles",
     "panes",
     "lines",
+    "smudges",
     "relief",
 )
 

@@ -15,7 +15,7 @@ ACROSS, ALONG = 0.05, 0.6  # colours that differ by more are not averaged across
 SHOCK, SHOCK_SIGMA = 2.0, 1.2  # the gain of the unsharp mask that steepens edges, and its width
 EDGE = 0.015, 0.05  # how much lighter than its surroundings a place is, beside a dark shape
 TONES, SATURATION = 5, 1.15  # of a posterised picture
-OUTLINE = 0.012, 0.04  # how much darker than its surroundings a line is, where it begins and peaks
+OUTLINE = 0.013, 0.03  # the line strengths that give no ink, and full ink
 
 
 def abstract(picture: Tensor, reach: Tensor | float = 1, rounds: int = ROUNDS) -> Tensor:
@@ -47,10 +47,9 @@ def follow_flow(picture: Tensor, tensor: Tensor, reach: int) -> Tensor:
     return total[None] / (2 * reach + 1)
 
 
-def outlines(picture: Tensor) -> Tensor:
-    """Find the dark side of each edge by a difference of Gaussians, as a mask [1, 1, H, W]."""
-    lightness = picture.mean(1, keepdim=True)
-    return ramp(blur(lightness, 1.6) - blur(lightness, 0.8), *OUTLINE)
+def outlines(picture: Tensor, care: Tensor | float = 1) -> Tensor:
+    """Draw the dark side of each edge, as a mask [1, 1, H, W]. More `care` draws fainter ones."""
+    return ramp(care * line_strength(picture, 0.8), *OUTLINE)
 
 
 def line_strength(picture: Tensor, width: float) -> Tensor:

@@ -78,7 +78,7 @@ class InkMethod:
         pair = nearest_colours(tones, inks, 2).sort(2).values
         gap = (inks[pair[..., 1]] - inks[pair[..., 0]]).movedim(2, 0)[None]
         tones = tones + SCREEN * self._screen(frame, draft, photo) * gap
-        tones = tones.lerp(inks[0, :, None, None], KEYLINE * outlines(abstract(photo)))
+        tones = tones.lerp(inks[0, :, None, None], KEYLINE * outlines(abstract(photo, rounds=1)))
         # Antialiased, the edges between inks keep their places when they are enlarged or warped.
         screened = quantise(resize(tones, scale_size(size, 2)), inks)
         screened = resize(screened, size_of(frame.picture), "bilinear")

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour.spaces import fit_gamut, join, ramp, split
-from ..imaging.filters import blur, guided_blur, value_noise
+from ..imaging.filters import blur, guided_blur, joint_bilateral_upsample, value_noise
 from ..imaging.orientation import pixel_centres, sample, structure_tensor
-from ..imaging.sizes import resize, size_of
+from ..imaging.sizes import resize, shrink, size_of
 from ..runtime.devices import to_device
 from ..runtime.seeds import stream
-from .abstraction import abstract, follow_flow, line_strength, posterise
+from .abstraction import abstract, follow_flow, line_strength, outlines, posterise
 from .brush import Brush, plain_brush
 from .maps import StrokeMaps
 from .painterly import Painter, contrast_of
@@ -26,6 +26,20 @@ OUTLINED, SKETCHED = (0.012, 0.024), (0.003, 0.025)  # line strengths that give 
 DOT, TILE, PANE = 4.5, 9, 44  # pitches
 LOOSE = 0.55  # of the care that strokes from a painting take
 GRANULATION = {2: 0.07, 12: 0.07, 50: 0.14}  # how far pigment varies, in patches of each width
+PIGMENTS = torch.tensor(
+    [
+        (0.1, 0.1, 0.13),  # soot
+        (0.13, 0.25, 0.42),  # Prussian blue
+        (0.45, 0.6, 0.66),  # and thinned
+        (0.3, 0.42, 0.32),  # green
+        (0.6, 0.66, 0.48),  # and thinned
+        (0.45, 0.35, 0.28),  # brown
+        (0.78, 0.32, 0.22),  # vermilion
+        (0.86, 0.7, 0.38),  # ochre
+        (0.72, 0.66, 0.56),  # grey
+        (0.93, 0.87, 0.73),  # the paper
+    ]
+)
 HATCHING = 0, -4e-4, 4e-4  # a faint structure tensor, which runs diagonally
 
 
@@ -42,6 +56,23 @@ def halftone(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
     screen = 0.5 - 1.6 * ramp(turned.real.cos() + turned.imag.cos(), 0.1, 0.9)
     room = flat * (1 - flat) * flat.mean(1, keepdim=True)
     return (flat + _texture(maps, photo) * room * screen).clamp(0, 1)
+
+
+def woodblock(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
+    """Print a few pigments inside fine keylines. A sky is wiped into blue towards the top."""
+    planes, pigments = _planes(photo, maps), to_device(PIGMENTS, photo)[..., None, None]
+    shades, hues = split(planes + 0.4 * planes * (1 - planes) * ramp(planes, 0.1, 0.4) - pigments)
+    distances = blur(shades.square() + 2 * hues.square().sum(1, keepdim=True), 0.7)
+    colours = ((-distances / 0.004).softmax(0) * pigments).sum(0, keepdim=True).lerp(planes, 0.25)
+    high = ramp(pixel_centres(photo).imag / photo.shape[2], 0.3, 0) ** 2
+    colours = colours.lerp(pigments[1:2], 0.85 * high * _sky(planes))
+    if maps.skin is not None:
+        skin = resize(maps.skin, size_of(photo), "bilinear")
+        colours = colours.lerp(_flesh(planes, skin).lerp(pigments[-1:], 0.15), skin)
+    wood = resize(value_noise(photo[..., ::16], 2, stream(seed, "wood")), size_of(photo))
+    colours = colours + 0.035 * wood * _texture(maps, photo) * colours * (1 - colours)
+    colours = colours.lerp(pigments[:1], 0.9 * outlines(photo, _care(maps, photo)))
+    return _grey_if(photo, colours.clamp(0, 1))
 
 
 def broad_strokes(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
@@ -90,10 +121,22 @@ def lines_on_paper(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
     return fit_gamut(join(INK + (PAPER - INK) * bare, chroma * (0.7 + 0.3 * streaks).clamp(0, 1)))
 
 
+def smudges(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
+    """Rub in broad tones, and drag a soft stick over the paper's tooth."""
+    shade, chroma = _shade(photo)
+    rubbed = follow_flow(guided_blur(shade, shade, 4, 0.15), _hatching(photo), 8)
+    rubbed = rubbed.lerp(shade, ramp(_care(maps, photo), 1, 2))
+    tone = 0.08 + rubbed**1.15 + (0.035 + 0.08 * rubbed) * _streaks(photo, maps, 4, seed, 20)
+    tone = (tone + 0.35 * blur(ramp(line_strength(photo, 1.3), *SKETCHED), 0.8)).clamp(0, 1)
+    tooth = value_noise(photo, 1.6, stream(seed, "tooth")) * _texture(maps, photo)
+    tone = (tone + 0.35 * tooth * tone * (1.15 - tone)).clamp(0, 1)
+    return fit_gamut(join(PAPER + (INK - PAPER) * tone, chroma))
+
+
 def relief(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
     """Print in one ink from a block, whose middle tones are cut with a gouge."""
     shade, chroma = _shade(photo)
-    shade = shade + 0.5 * (shade - blur(shade, 10)) + 14 * line_strength(photo, 1.1).relu()
+    shade = shade + 0.5 * (shade - blur(shade, 10)) + 16 * line_strength(photo, 1.1).relu()
     bare = ramp(shade + 0.13 * _streaks(photo, maps, 3, seed), 0.66, 0.58)
     return fit_gamut(join(INK + (PAPER - INK) * bare, 0.4 * bare * chroma))
 
@@ -102,12 +145,14 @@ LAY_INS: dict[str, Callable[[Tensor, StrokeMaps, int], Tensor]] = {
     "none": lambda photo, maps, seed: photo,
     "flat": flat_shapes,
     "halftone": halftone,
+    "woodblock": woodblock,
     "strokes": broad_strokes,
     "dabs": dabs,
     "washes": washes,
     "tiles": tiles,
     "panes": panes,
     "lines": lines_on_paper,
+    "smudges": smudges,
     "relief": relief,
 }
 
@@ -121,6 +166,21 @@ def _vivid(photo: Tensor, maps: StrokeMaps) -> Tensor:
     return photo.lerp(vivid, ramp(_texture(maps, photo), 0.25, 0.85))
 
 
+def _sky(picture: Tensor) -> Tensor:
+    """Find what is light, and of the colour of a wide area with little detail."""
+    detail = shrink((picture - blur(picture, 2)).abs().mean(1, keepdim=True), 24)
+    plain = joint_bilateral_upsample(ramp(detail, 0.012, 0.006), picture, 0.1, 0.12)
+    return ramp(plain, 0.2, 0.6) * ramp(picture.amax(1, keepdim=True), 0.35, 0.55)
+
+
+def _flesh(picture: Tensor, skin: Tensor) -> Tensor:
+    """Flatten the shading of `skin`. Brows, beards and lips, which differ more, stay."""
+    flesh = blur(skin * picture, 30) / (blur(skin, 30) + 1e-3)
+    darker, redder = split(flesh - picture)
+    features = ramp(darker, 0.1, 0.22).maximum(ramp(redder[:, 1:], 0.02, 0.05))
+    return (1.1 * flesh).lerp(picture, 0.2 + 0.7 * features)
+
+
 def _shade(photo: Tensor) -> tuple[Tensor, Tensor]:
     """Return the darkness, from 0 on what will be bare paper to 1, and the chroma."""
     lightness, chroma = split(abstract(photo, rounds=1))
@@ -128,11 +188,16 @@ def _shade(photo: Tensor) -> tuple[Tensor, Tensor]:
     return 1 - ramp(lightness, 0, (mean + deviation).clamp(0.35, 0.9)), chroma
 
 
-def _streaks(photo: Tensor, maps: StrokeMaps, width: float, seed: int) -> Tensor:
+def _streaks(photo: Tensor, maps: StrokeMaps, width: float, seed: int, reach: int = 8) -> Tensor:
     """Smear noise along the photo's forms. It has unit deviation where all marks show."""
-    flow = blur(structure_tensor(photo), 5) + to_device(HATCHING, photo)[:, None, None]
-    streaks = follow_flow(value_noise(photo, width, stream(seed, "hatching")), flow, 8)
+    streaks = follow_flow(
+        value_noise(photo, width, stream(seed, "hatching")), _hatching(photo), reach
+    )
     return streaks * _texture(maps, photo) / streaks.square().mean().sqrt()
+
+
+def _hatching(photo: Tensor) -> Tensor:
+    return blur(structure_tensor(photo), 5) + to_device(HATCHING, photo)[:, None, None]
 
 
 def _planes(photo: Tensor, maps: StrokeMaps) -> Tensor:
@@ -143,8 +208,12 @@ def _planes(photo: Tensor, maps: StrokeMaps) -> Tensor:
 def _paint(photo: Tensor, maps: StrokeMaps, brush: Brush, seed: int) -> Tensor:
     reference = abstract(photo, 1 / _care(maps, photo)[0, 0], 1)
     painter = Painter(brush.near(photo), 1, photo, LOOSE * maps.care, maps.texture, seed)
-    painted = painter.paint(reference, contrast_of(reference)).clamp_(0, 1)
-    coloured = ramp(split(photo)[1].abs().mean(), 0, 0.01)  # a grey picture gets grey strokes
+    return _grey_if(photo, painter.paint(reference, contrast_of(reference)).clamp_(0, 1))
+
+
+def _grey_if(photo: Tensor, painted: Tensor) -> Tensor:
+    """Take the colour out of `painted`, if `photo` has none."""
+    coloured = ramp(split(photo)[1].abs().mean(), 0, 0.01)
     return painted.mean(1, keepdim=True).lerp(painted, coloured)
 
 

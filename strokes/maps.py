@@ -6,15 +6,14 @@ from torch import Tensor
 
 from ..imaging.colour.spaces import ramp
 from ..imaging.controls import DEFAULT_LIKENESS
-from ..imaging.filters import blur
+from ..imaging.filters import blur, guided_blur
 from ..imaging.sizes import resize, size_of
 from ..pipeline.frame import Frame
 from ..pipeline.guides import flat_mask, preserve_weight
-from .skin import skin_mask
 
 CARE_RANGE = 8  # the ratio of the errors that are let pass at a likeness of 0 and of 1
 # The share of the marks that shows on a backdrop, on skin, and at full likeness.
-FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.85, 0.45, 0.4
+FLAT_TEXTURE, SKIN_TEXTURE, KEPT_TEXTURE = 0.85, 0.55, 0.3
 INKED, CALM = (0.02, 0.045), 0.01  # the contrast of thin lines, and the most of a plain ground
 GROUND = 0.2, 0.45  # the share of plain ground around them
 
@@ -30,20 +29,28 @@ class StrokeMaps(NamedTuple):
 def stroke_maps(frame: Frame, photo: Tensor) -> StrokeMaps:
     """Make the maps from the frame's likeness, and from its `photo` at the first scale."""
     size, skin = size_of(frame.likeness), None
-    lettering = resize(find_lettering(photo), size, "bilinear")
+    lettering = resize(find_thin_lines(photo), size, "bilinear")
+    if frame.features:
+        lettering = lettering.maximum(ramp(resize(frame.features.lettering, size), 0.15, 0.6))
     lettering = lettering * ramp(frame.likeness, DEFAULT_LIKENESS / 2, DEFAULT_LIKENESS)
     likeness = frame.likeness + lettering * (1 - frame.likeness)
     texture = 1 - (1 - KEPT_TEXTURE) * preserve_weight(likeness, likeness)
     flat = flat_mask(photo)
     texture = texture.minimum(1 - (1 - FLAT_TEXTURE) * resize(flat, size, "bilinear"))
     if frame.features and frame.controls.faces:
-        skin = skin_mask(photo, frame.features)
-        texture = texture.minimum(1 - (1 - SKIN_TEXTURE) * resize(skin, size, "bilinear"))
+        skin = _snap(frame.features.skin, resize(photo, size, "bilinear"))
+        texture = texture.minimum(1 - (1 - SKIN_TEXTURE) * skin)
     return StrokeMaps(CARE_RANGE ** (likeness - DEFAULT_LIKENESS), texture, lettering, flat, skin)
 
 
-def find_lettering(photo: Tensor) -> Tensor:
-    """Find letters and wires, which unlike leaves or fur are thin lines on a plain ground."""
+def _snap(mask: Tensor, photo: Tensor) -> Tensor:
+    """Enlarge a soft `mask`, and move its edges onto the photo's."""
+    mask = resize(mask, size_of(photo), "bilinear")
+    return ramp(guided_blur(mask, photo.mean(1, keepdim=True), 1.5, 0.05), 0.2, 0.8)
+
+
+def find_thin_lines(photo: Tensor) -> Tensor:
+    """Find wires and small print, which unlike leaves or fur are thin lines on a plain ground."""
     lightness = photo.mean(1, keepdim=True)
     detail = lightness - blur(lightness, 1.5)
     slope = (blur(lightness, 1.5) - blur(lightness, 3)).abs()  # which a plain edge has more of

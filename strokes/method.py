@@ -24,7 +24,7 @@ from .skin import relight_skin
 
 CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not the draft, if brushed
 WASHED = 0.75  # the share of a backdrop's texture that goes, since it holds the painting's shapes
-OUTLINE_OPACITY = 0.7
+OUTLINE_OPACITY = 0.8
 CARRIED = 0.8  # the share of a key's strokes that comes from the key before
 BYTES_PER_PIXEL = 400
 
@@ -75,12 +75,12 @@ def _reference_image(draft: Tensor, photo: Tensor, maps: StrokeMaps, brush: Brus
     reference = reference.lerp(wash, WASHED * maps.flat)
     if maps.skin is not None:
         clean = CLEAN_SKIN * (1 + brush.amount) / 2 * enlarge(maps.skin)
-        reference = reference.lerp(relight_skin(photo, draft, maps.skin, brush.lines), clean)
+        reference = reference.lerp(relight_skin(photo, draft, maps.skin, brush), clean)
     if brush.lines:
         ink = draft.flatten(2).quantile(0.01, 2)[..., None, None]
-        drawn = OUTLINE_OPACITY * brush.lines * outlines(abstract(photo, rounds=1))
+        drawn = OUTLINE_OPACITY * brush.lines * outlines(photo, enlarge(maps.care))
         reference = reference.lerp(reference.minimum(ink), drawn)
-    return abstract(reference, enlarge(1 / maps.care)[0, 0], 1 + round(brush.lines))
+    return abstract(reference, enlarge(1 / maps.care)[0, 0], rounds=1)
 
 
 def stroke_unit(size: Size, controls: Controls, style: Style) -> float:

@@ -36,6 +36,7 @@ MARK_GAIN = 1.2  # makes up for interpolation, and for leaving out the painting'
 CONTOUR = 0.65, 1.5  # how far an edge stands out from those around it, to be redrawn as a line
 LINE_OPACITY = 0.85  # of those lines
 CALM = 0.7  # the share of the marks that is left out beside them
+GRAIN, MAX_GRAIN = 2, 0.025  # of the painting's canvas or paper, which shows through all paint
 RESTORED = 0.7  # of the shading that flat strokes lose, so that faint subjects do not sink
 
 
@@ -63,11 +64,9 @@ class Painter:
         fine, surround = blur(edges, 1.3), blur(edges, 12)
         salience = (coherence(fine) * fine[:, 2:] / (surround[:, 2:] + 4e-5)).relu().sqrt()
         care = resize(self.care, size_of(edges), "bilinear").clamp(max=1)
-        self.contours = self.outlined * ramp(
-            salience * care, *CONTOUR
-        )  # also thin lines, and lettering
+        self.contours = self.outlined * ramp(salience * care, *CONTOUR)
         calm = (1.5 * blur(self.contours, 2)).clamp(max=CALM)
-        self.texture = resize(self.texture, size_of(calm), "bilinear") * (1 - calm)
+        self.marked = resize(self.texture, size_of(calm), "bilinear") * (1 - calm)
         self.field = blur(edges, 5) + 0.3 * (fine + surround) + FAINT * flow
 
     def paint(self, reference: Tensor, contrast: Tensor) -> Tensor:
@@ -82,8 +81,10 @@ class Painter:
         restored = resize(RESTORED * self.care.clamp(max=1) ** 2, self.size, "bilinear")
         painted = reference.lerp(canvas.colours + restored * lost, amount)
         strokes = Strokes(*map(torch.cat, zip(*layers, strict=True)))
-        painted += self._marks(strokes.select(strokes.depths.argsort()), canvas.depths)
-        return painted.lerp_(reference, LINE_OPACITY * resize(self.contours, self.size, "bilinear"))
+        marks, grain = self._marks(strokes.select(strokes.depths.argsort()), canvas.depths)
+        contours = LINE_OPACITY * resize(self.contours, self.size, "bilinear")
+        grain *= resize(self.texture.square(), self.size, "bilinear")
+        return painted.add_(marks).lerp_(reference, contours).add_(grain)
 
     def _paint_layer(
         self, canvas: Canvas, number: int, radius: float, threshold: Tensor
@@ -123,8 +124,11 @@ class Painter:
         costs = distances - COHERENT * brush.amount * brush.coherences[options]
         return options.gather(1, costs.argmin(1, keepdim=True))[:, 0]
 
-    def _marks(self, strokes: Strokes, depths: Tensor) -> Tensor:
-        """Map the painting as a texture onto the stroke that lies on top at each pixel."""
+    def _marks(self, strokes: Strokes, depths: Tensor) -> tuple[Tensor, Tensor]:
+        """Map the painting as a texture onto the stroke that lies on top at each pixel.
+
+        Also return the grain of its ground there.
+        """
         brush, owner, places = self.brush, (depths.long() - 1).clamp_min(0), pixel_centres(depths)
         tints = (brush.colours[strokes.sites] - strokes.colours).clamp(-MAX_TINT, MAX_TINT)
         gains = MARK_GAIN * (strokes.radii / (self.unit * brush.radius)).clamp(max=1) ** 0.25
@@ -133,6 +137,9 @@ class Painter:
         offsets = places - own.centres
         local = torch.complex(*own.local(offsets.real, offsets.imag)) / self.unit
         cut = brush.sites[own.sites] + local * brush.tangents[own.sites]
-        texture = sample(self.texture, places, self.size) * (depths > 0)
+        texture = sample(self.marked, places, self.size) * (depths > 0)
         marks = sample(brush.marks, cut, brush.size, "bicubic") * (gains[owner] * texture)
-        return marks + (TINT * brush.amount * tints)[owner].movedim(2, 0) * texture.sqrt()
+        marks += (TINT * brush.amount * tints)[owner].movedim(2, 0) * texture.sqrt()
+        places = brush.sites[own.sites] + offsets / self.unit  # a weave does not turn with a stroke
+        ground = sample(brush.marks.mean(1, keepdim=True), places, brush.size, "nearest")[None]
+        return marks, (GRAIN * (ground - blur(ground, 1))).clamp(-MAX_GRAIN, MAX_GRAIN)

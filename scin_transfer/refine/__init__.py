@@ -50,7 +50,7 @@ class Pass(NamedTuple):
     rate: float
 
 
-PASSES = Pass(0.5, 14, 0.018), Pass(1, 7, 0.013)
+PASSES = Pass(0.5, 12, 0.02), Pass(1, 5, 0.016)
 WARM_START = Pass(0.5, 5, 0.005), Pass(1, 4, 0.01)  # for a key that starts from the last
 MOSTLY_NEW = 0.6  # unless more of it is new than this
 

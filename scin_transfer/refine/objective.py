@@ -16,9 +16,9 @@ from ...imaging.tiles import boxes
 from ...runtime.devices import device_of
 from ...runtime.gradients import select_rows
 from ..losses import content_loss, drawing_loss, energy_loss
-from .target import LEVELS, strata
+from .target import mark_features, strata
 
-ENERGY, CONTENT, DRAWING, RANGE = 2.0, 0.6, 4.0, 2.0  # weights, where the texture's is 1
+ENERGY, CONTENT, DRAWING, RANGE = 2.0, 0.35, 4.0, 2.0  # weights, where the texture's is 1
 OVERLAP = 32
 
 
@@ -58,7 +58,7 @@ class Objective:
     def _features(self, picture: Tensor) -> list[Tensor]:
         height, width = size_of(picture)
         margins = (0, max(0, STRIDE - width), 0, max(0, STRIDE - height))
-        return self.vgg(pad_replicate(picture, margins), LEVELS, replicate_padding=True)
+        return mark_features(self.vgg, pad_replicate(picture, margins))
 
     def _measure(self, part: Tensor, number: int) -> tuple[Tensor, Texture, Texture]:
         """Sum a tile's local loss terms, and measure its texture in each stratum."""

@@ -16,7 +16,6 @@ from ...imaging.statistics import Moments, tokens
 from ...runtime.devices import device_of
 from .patches import PatchBank, build_patch_bank
 
-LEVELS = 4  # of VGG; relu5_1 describes objects, and no longer marks
 BUSY = 0.35  # the share of a picture that counts as its objects and outlines
 
 
@@ -32,10 +31,15 @@ def target_of(vgg: Vgg, style: Style, index: int, side: int) -> Target:
     samples = [boost_low_contrast(picture.to(device), visible) for picture, visible in samples]
     textures = []
     for picture, visible in samples:
-        features = vgg(picture, LEVELS, replicate_padding=True)
+        features = mark_features(vgg, picture)
         textures.append([moments(features, x) for x in strata(picture, visible)])
     blended = [blend_textures(stratum, weights) for stratum in zip(*textures, strict=True)]
     return Target(blended, sample_pixels(samples, weights), build_patch_bank(samples, weights))
+
+
+def mark_features(vgg: Vgg, picture: Tensor) -> list[Tensor]:
+    """Extract relu2_1 to relu4_1. The level before describes colours, and the next one objects."""
+    return vgg(picture, 4, replicate_padding=True)[1:]
 
 
 def strata(picture: Tensor, area: Tensor | None) -> list[Tensor]:

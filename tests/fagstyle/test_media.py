@@ -17,14 +17,16 @@ from geodesic_style.strokes.lay_in import LAY_INS
 pytestmark = pytest.mark.models
 PROMPTS = {
     "none": ["Cyberpunk", "Neon light", "rusty iron"],
-    "flat": ["Comic book", "Ukiyo-e"],
+    "flat": ["Comic book"],
+    "woodblock": ["Ukiyo-e", "Hokusai"],
     "halftone": ["Pop art"],
     "strokes": ["Monet", "Starry Night by Van Gogh", "palette knife"],
     "washes": ["a watercolor painting"],
     "dabs": ["Pointillism"],
     "tiles": ["Mosaic"],
     "panes": ["Stained glass"],
-    "lines": ["charcoal", "graphite", "a sketch with crayon"],
+    "lines": ["graphite", "ballpoint doodle"],
+    "smudges": ["charcoal", "oil pastel"],
     "relief": ["linocut"],
 }
 BLOBS = 30 * band(noise(1, 1, 256, 256), 2, 5)
@@ -43,7 +45,7 @@ def test_clip_chooses_by_meaning_and_not_by_the_words(clip):
 
 
 def test_the_heaviest_prompts_choose_and_the_setting_overrules_them(clip, vgg):
-    prompts = [Prompt("Mosaic", 3), Prompt("charcoal", 2), Prompt("graphite", 2)]
+    prompts = [Prompt("Mosaic", 3), Prompt("pencil", 2), Prompt("graphite", 2)]
     assert text_guidance(prompts, clip, vgg).lay_in == "lines"
     assert text_guidance(prompts[:2], clip, vgg).lay_in == "tiles"
 

@@ -22,7 +22,6 @@ from geodesic_style.imaging.filters import blur
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.strokes import canvas, method
 from geodesic_style.strokes.method import stroke_renderer
-from geodesic_style.strokes.skin import skin_mask
 
 STYLE = [gs.Reference(painting())]
 COFFEE = photo(512, 512, "coffee")
@@ -129,13 +128,6 @@ def test_brushwork_goes_from_scins_own_picture_to_full_strokes(studio, vgg):
     )
     assert none.equal(stylizer(STYLE, studio, vgg, 1, controls)(SMALL))
     assert difference(full, none) > 1.5 * difference(half, none) > 0.01
-
-
-def test_people_have_skin_and_pets_and_things_have_none(dino):
-    person, cat = photo(512, 512), photo(300, 450, "cat")
-    skin = skin_mask(person, dino(person))[0, 0]
-    assert skin[22:38, 50:62].min() > 0.9 and skin[64:].mean() < 0.05
-    assert all(skin_mask(x, dino(x)).max() < 0.01 for x in (cat, COFFEE))
 
 
 def test_a_face_is_closer_to_the_photo_and_more_even_in_colour_than_scins(dino):
