@@ -18,7 +18,7 @@ from ..pipeline.guides import FACES, preserve_weight, restore_detail
 from ..pipeline.multiscale import coarse_to_fine, supersampled
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
-from ..strokes.lay_in import LAY_INS
+from ..strokes.lay_in import lay_in
 from ..strokes.maps import StrokeMaps, stroke_maps
 from .guidance import Guidance
 from .losses.base import Run
@@ -123,9 +123,7 @@ class AnchoredMethod(_Guided):
 
         def paint(scale: int, picture: Tensor) -> Tensor:
             shown = amount * (1 - ramp(preserve_weight(likeness, picture), FACES, 1))
-            laid = LAY_INS[self.lay_in](picture, maps, sampling.seed)
-            laid = restore_detail(laid, picture, resize(maps.lettering, size, "bilinear"))
-            picture = picture.lerp(laid, shown)
+            picture = picture.lerp(lay_in(self.lay_in, picture, maps, sampling.seed), shown)
             start, change = self._near(picture) * 2 - 1, None
             if frame.previous is not None:
                 carried, confidence = (self._near(resize(x, size)) for x in frame.previous)

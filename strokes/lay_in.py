@@ -24,6 +24,7 @@ from .tessellation import tessellate
 INK, PAPER = 0.06, 0.96
 OUTLINED, SKETCHED = (0.012, 0.024), (0.003, 0.025)  # line strengths that give no ink, and full ink
 DOT, TILE, PANE = 4.5, 9, 44  # pitches
+FAINT = 0.06  # the contrast of lettering that a lay-in would lose
 LOOSE = 0.55  # of the care that strokes from a painting take
 GRANULATION = {2: 0.07, 12: 0.07, 50: 0.14}  # how far pigment varies, in patches of each width
 PIGMENTS = torch.tensor(
@@ -155,6 +156,14 @@ LAY_INS: dict[str, Callable[[Tensor, StrokeMaps, int], Tensor]] = {
     "smudges": smudges,
     "relief": relief,
 }
+
+
+def lay_in(name: str, photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
+    """Apply one of `LAY_INS`. Faint lettering is darkened first, so that the medium draws it."""
+    if name != "none":
+        darker = (blur(photo, 6) - photo).mean(1, keepdim=True).clamp(0, FAINT)
+        photo = (photo - 3 * resize(maps.lettering, size_of(photo), "bilinear") * darker).relu()
+    return LAY_INS[name](photo, maps, seed)
 
 
 def _vivid(photo: Tensor, maps: StrokeMaps) -> Tensor:

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from ..imaging.colour.spaces import ramp
 from ..imaging.controls import DEFAULT_LIKENESS
-from ..imaging.filters import blur, guided_blur
+from ..imaging.filters import blur, dilate, guided_blur
 from ..imaging.sizes import resize, size_of
 from ..pipeline.frame import Frame
 from ..pipeline.guides import flat_mask, preserve_weight
@@ -29,7 +29,7 @@ class StrokeMaps(NamedTuple):
 def stroke_maps(frame: Frame, photo: Tensor) -> StrokeMaps:
     """Make the maps from the frame's likeness, and from its `photo` at the first scale."""
     size, skin = size_of(frame.likeness), None
-    lettering = resize(find_thin_lines(photo), size, "bilinear")
+    lettering = dilate(resize(find_thin_lines(photo), size, "bilinear"), 1)
     if frame.features:
         lettering = lettering.maximum(ramp(resize(frame.features.lettering, size), 0.15, 0.6))
     lettering = lettering * ramp(frame.likeness, DEFAULT_LIKENESS / 2, DEFAULT_LIKENESS)
