@@ -11,16 +11,16 @@ from ..imaging.controls import Controls
 from ..imaging.filters import blur, cross_fade
 from ..imaging.masks import item
 from ..imaging.registration import register
-from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
+from ..imaging.sizes import STROKE_SIDE, mean_side, resize, size_of
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame, Layer, Stage
-from ..pipeline.multiscale import first_scale, most_pixels
+from ..pipeline.multiscale import first_scale
+from ..pipeline.stages import Frame, Layer, Method, Stage
 from ..runtime.errors import InputError
 from ..runtime.progress import Progress, part_of, quiet
 from ..settings.analogy import Fitting, Learning
 from ..strokes.enlarge import EnlargeMethod
 from .learning import at_first_scale, learn
-from .method import BYTES_PER_PIXEL, AnalogyMethod, key_learner, with_likeness
+from .method import AnalogyMethod, key_learner, with_likeness
 from .recall import Seen
 
 SLIVER = 3  # px; a missing rim up to this wide repeats the edit's own edge
@@ -50,32 +50,26 @@ def fitter(
 
 
 @dataclass(eq=False)
-class Unpainted:
+class Unpainted(Method):
     """Holds the place of the look that the keys will teach."""
 
     models: tuple[Dino]
-    pointwise = False
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
+    bytes_per_pixel = AnalogyMethod.bytes_per_pixel
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         return frame.picture
 
 
 @dataclass(eq=False)
-class FitMethod:
+class FitMethod(Method):
     edits: Tensor
     dino: Dino
     settings: Fitting
     doubts: Doubts
-    pointwise = False
+    bytes_per_pixel = AnalogyMethod.bytes_per_pixel
 
     def __post_init__(self) -> None:
         self.models = (self.dino,)
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         edit, whole = item(self.edits, frame.index).cpu(), size_of(frame.picture)

@@ -134,8 +134,7 @@ def _examples(sheet: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor, T
     """Cut crops that are a little turned, zoomed and exposed, and give some of them other hues."""
     zoom, x, y, chance, *hues = torch.rand(8, BATCH, generator=random)
     angle, exposure = torch.randn(2, BATCH, generator=random)
-    turn = torch.polar(0.85 + 0.3 * zoom, 0.2 * angle)
-    linear = torch.stack([turn.real, -turn.imag, turn.imag, turn.real], 1).view(-1, 2, 2)
+    linear = _as_matrices(torch.polar(0.85 + 0.3 * zoom, 0.2 * angle))
     linear = linear * CROP / torch.tensor(size_of(sheet)[::-1])[:, None]
     views = torch.cat([linear, 2 * torch.stack([x, y], 1)[..., None] - 1], 2)
     grid = to_device(F.affine_grid(views, [BATCH, 1, CROP, CROP], False), sheet)
@@ -158,5 +157,10 @@ def _examples(sheet: Tensor, random: torch.Generator) -> tuple[Tensor, Tensor, T
 def _turn_hue(pictures: Tensor, factors: Tensor) -> Tensor:
     """Multiply each picture's chroma by its complex factor."""
     lightness, chroma = split(pictures)
-    rows = torch.stack([factors.real, -factors.imag, factors.imag, factors.real], 1).view(-1, 2, 2)
-    return join(lightness, torch.einsum("bij,bjhw->bihw", to_device(rows, chroma), chroma))
+    matrices = to_device(_as_matrices(factors), chroma)
+    return join(lightness, torch.einsum("bij,bjhw->bihw", matrices, chroma))
+
+
+def _as_matrices(factors: Tensor) -> Tensor:
+    """Write multiplications by complex `factors` [B] as [B, 2, 2]."""
+    return torch.stack([factors.real, -factors.imag, factors.imag, factors.real], 1).view(-1, 2, 2)

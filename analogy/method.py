@@ -9,11 +9,11 @@ from torch import Tensor
 from ..backbones.dino import Dino
 from ..imaging.controls import Controls
 from ..imaging.filters import cross_fade
-from ..imaging.sizes import Size, mean_side, resize, size_of, with_mean_side
+from ..imaging.sizes import mean_side, resize, size_of, with_mean_side
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame, FrameInputs, Layer, Learner, Stage
+from ..pipeline.frame import FrameInputs, Learner
 from ..pipeline.guides import preserve_weight, restore_detail
-from ..pipeline.multiscale import most_pixels
+from ..pipeline.stages import Frame, Layer, Method, Stage
 from ..runtime.devices import to_device
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
@@ -26,7 +26,6 @@ from ..strokes.painterly import Painter, contrast_of
 from .learning import at_first_scale, learn
 from .lesson import MIN_SIDE, Lesson
 
-BYTES_PER_PIXEL = 1000
 CARRIED = 0.85  # the share of a clip's flats and lines that comes from its keys, where they track
 NEAR = 0.8, 1.25  # a picture within these multiples of the lesson's size is drawn at its own
 
@@ -64,20 +63,17 @@ def key_learner(dino: Callable[[], Dino], alone: bool = False) -> Learner:
 
 
 @dataclass(eq=False)
-class AnalogyMethod:
+class AnalogyMethod(Method):
     lesson: Lesson
     dino: Dino
     strength: float
     brushwork: float
     seed: int
-    pointwise = False
+    bytes_per_pixel = 1000
 
     def __post_init__(self) -> None:
         self.models = (self.dino,)
         self.brush = lru_cache(1)(partial(mixed_brush, self.lesson.marks, 0, side=self.lesson.side))
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         size, side = size_of(frame.picture), self.lesson.side / frame.controls.stroke_size

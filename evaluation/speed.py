@@ -2,15 +2,11 @@
 
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
 
 from ..analogy.fit import Unpainted
 from ..api import (
@@ -19,93 +15,26 @@ from ..api import (
     audition,
     from_edit,
     from_look,
-    from_painting,
     from_pairs,
     from_palette,
-    from_text,
-    paint_files,
     save_look,
     write_picture,
 )
-from ..api.specs import ROLES
-from ..backbones.store import CLIP, DINO, VGG, ModelStore
+from ..backbones.store import CLIP, DINO, VGG
 from ..fagstyle.geometry import curve, dirichlet, project, surface
 from ..imaging.examples import example
 from ..imaging.registration import register
-from ..imaging.sizes import resize
 from ..imaging.video.reading import open_clip
 from ..imaging.video.writing import write_clip
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Layer, Stage
+from ..pipeline.stages import Layer, Stage
 from ..scin_transfer.refine import refiner
 from . import yardsticks
+from .bench import Bench, Ratio, sized
 from .launches import Launches
 from .yardsticks import Work
 
 MAX_FRAMES, HD, PRINT = 60, (1080, 1920), (4000, 6000)
-
-
-class Ratio(NamedTuple):
-    work: str
-    seconds: float
-    yardstick: str
-    yardstick_seconds: float
-
-    def __str__(self) -> str:
-        times = f"{self.seconds:.3g} s against {self.yardstick_seconds:.3g} s"
-        return (
-            f"{self.work}: {self.seconds / self.yardstick_seconds:.2f} x {self.yardstick} ({times})"
-        )
-
-
-@dataclass
-class Bench:
-    """What the benchmarks share. `photo` and `painting` have 512 px, and `folder` is scratch."""
-
-    device: torch.device
-    photo: Tensor
-    painting: Tensor
-    footage: Path
-    folder: Path
-
-    @cached_property
-    def store(self) -> ModelStore:
-        """The models stay loaded, so that no benchmark times their loading."""
-        store = ModelStore(self.device)
-        self._models: list[nn.Module] = [store.get(role) for role in ROLES.values()]
-        return store
-
-    def painted(self, **settings: Any) -> Pipeline:
-        return from_painting(self.painting, device=self.store.device, **settings)
-
-    def worded(self, **settings: Any) -> Pipeline:
-        return from_text("an oil painting", device=self.store.device, **settings)
-
-    def time(self, rounds: int, *works: Work) -> list[float]:
-        """Time the `works` in turns, and return the shortest time of each."""
-        times = torch.empty(rounds + (self.device.type != "cpu"), len(works))  # a GPU warms up
-        for turn in times:
-            for number, work in enumerate(works):
-                began = time.perf_counter()
-                work()
-                torch.get_device_module(self.device).synchronize()
-                turn[number] = time.perf_counter() - began
-        return times.amin(0).tolist()
-
-    def against_one_pass(self, works: dict[str, Work], each: int = 1) -> Iterator[Ratio]:
-        """Time `works`, which make `each` pictures."""
-        (one,) = self.time(2, partial(self.painted(), self.photo))
-        for name, work in works.items():
-            yield Ratio(name, self.time(1, work)[0] / each, "one pass", one)
-
-    def deliver(self, paint: Pipeline, source: str, out: str) -> Work:
-        return partial(
-            paint_files, paint, self.folder / source, self.folder / out, existing="overwrite"
-        )
-
-
-def sized(picture: Tensor, *size: int) -> Tensor:
-    return resize(picture[:, :3], (size[0], size[-1])).clamp(0, 1)
 
 
 def time_start(bench: Bench) -> Iterator[Ratio]:
@@ -114,25 +43,12 @@ def time_start(bench: Bench) -> Iterator[Ratio]:
             subprocess.run, [sys.executable, *arguments], capture_output=True, check=True
         )
 
-    for name in ("photo", "painting"):
-        write_picture(getattr(bench, name), bench.folder / f"{name}.png")
-    command, paths = (
-        ("-m", "geodesic_style.cli"),
-        [bench.folder / x for x in ("photo.png", "painting.png")],
-    )
-    image: tuple[Any, ...] = (
-        *command,
-        "image",
-        *paths,
-        "-o",
-        bench.folder / "out.png",
-        "--overwrite",
-    )
-    works = (
-        python("-c", "import torch"),
-        python(*command, "--help"),
-        python(*image, "--device", str(bench.device)),
-    )
+    photo, painting, out = (bench.folder / f"{x}.png" for x in ("photo", "painting", "out"))
+    write_picture(bench.photo, photo)
+    write_picture(bench.painting, painting)
+    command = partial(python, "-m", "geodesic_style.cli")
+    image = command("image", photo, painting, "-o", out, "--overwrite", f"--device={bench.device}")
+    works = python("-c", "import torch"), command("--help"), image
     bare, asked, painted = bench.time(2, *works)
     yield Ratio("--help", asked, "importing torch", bare)
     yield Ratio("one pass by the command", painted, "importing torch", bare)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from ..backbones import clip
 from ..backbones.dino import Dino
@@ -13,12 +13,12 @@ from ..imaging.colour.spaces import join, ramp, split
 from ..imaging.controls import DEFAULT_LIKENESS, Controls
 from ..imaging.filters import blur
 from ..imaging.sizes import STROKE_SIDE, Size, resize, size_of
-from ..pipeline.frame import Frame
 from ..pipeline.guides import FACES, preserve_weight, restore_detail
 from ..pipeline.multiscale import coarse_to_fine, supersampled
+from ..pipeline.stages import Frame, Method
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
-from ..strokes.lay_in import lay_in
+from ..strokes.lay_ins import lay_in
 from ..strokes.maps import StrokeMaps, stroke_maps
 from .guidance import Guidance
 from .losses.base import Run
@@ -37,18 +37,16 @@ SKIN_SHAPES = 0.05  # the share of a step that a face or a hand gets, beside the
 BARE, DRAWN = 0.004, 0.014  # the contrast of an area with nothing in it, and of one with shapes
 
 
-@dataclass(frozen=True)
-class _Guided:
+@dataclass(eq=False)
+class _Guided(Method):
     guidance: Guidance
     prior: Prior
     dino: Dino | None
     sampling: Sampling
     record: Callable[[History], None]
-    pointwise = False
 
-    @property
-    def models(self) -> list[nn.Module]:
-        return [self.prior, *self.guidance.models]
+    def __post_init__(self) -> None:
+        self.models = self.prior, *self.guidance.models
 
     def working_memory(self, size: Size, controls: Controls) -> int:
         pixels = math.prod(self.sampling.size_for(size, self.prior, controls.stroke_size))

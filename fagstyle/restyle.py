@@ -6,7 +6,7 @@ from ..backbones.dino import Dino
 from ..backbones.store import DINO, ModelStore
 from ..imaging.controls import Controls
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Layer, Stage
+from ..pipeline.stages import Layer, Stage
 from ..strokes.enlarge import EnlargeMethod
 from .guidance import Guidance
 from .method import AnchoredMethod, PaperMethod

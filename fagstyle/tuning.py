@@ -70,7 +70,7 @@ TUNED = Tuning(
     wide_views={Windows(across=3, per_step=2): 0.6, Windows(across=1, per_step=3): 1.8},
     windows=Windows(),
     correlation_detail="medium",
-    steps=16,
+    steps=14,
 )
 FAST = faster(TUNED)
 MODES = {"anchored": TUNED, "paper": PAPER}

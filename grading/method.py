@@ -12,9 +12,8 @@ from ..imaging.colour.spaces import Grade
 from ..imaging.controls import Controls
 from ..imaging.masks import Masks, group_by_region, item
 from ..imaging.references import Reference
-from ..imaging.sizes import Size
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame, Layer, Stage
+from ..pipeline.stages import Frame, Layer, Method, Stage
 from ..runtime.progress import Progress
 from .transfer import (
     Palette,
@@ -52,19 +51,16 @@ def grader(
 
 
 @dataclass(eq=False)
-class GradeMethod:
+class GradeMethod(Method):
     styles: Sequence[Reference | Words]
     strength: float
     models: Sequence[nn.Module]
-    pointwise = True
+    pointwise, bytes_per_pixel = True, 0
 
     def __post_init__(self) -> None:
         paintings = (each.pictures for each in self.styles if isinstance(each, Reference))
         self.changing = any(len(pictures) > 1 for pictures in paintings)
         self._usual_table = lru_cache(1)(partial(self.table, None))
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return 0
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         photo, faces = frame.picture.cpu(), frame.controls.faces

@@ -20,10 +20,11 @@ from ..runtime.lazy import Lazy
 from ..runtime.memory import TILES
 from ..runtime.progress import Progress, part_of, quiet
 from ..runtime.settings import settings_of
-from .frame import FrameInputs, Layer, Learner, Method, Scale, Stage
+from .frame import FrameInputs, Learner
 from .guides import changed_mask
 from .repair import approved_result, repair
 from .series import match_series, series_mapping
+from .stages import Layer, Method, Scale, Stage
 from .video.sequence import paint_sequence
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,9 +12,7 @@ from torch import Tensor, nn
 from ..backbones.dino import Dino, DinoFeatures
 from ..imaging.channels import to_rgb
 from ..imaging.colour.palette import quantise
-from ..imaging.colour.spaces import keep_chroma
 from ..imaging.controls import MIN_STROKE, Controls
-from ..imaging.masks import Masks
 from ..imaging.sizes import Size, mean_side, resize, size_of
 from ..imaging.tiles import to_model_device
 from ..runtime.devices import to_device
@@ -25,69 +23,7 @@ from ..runtime.progress import Progress, part_of
 from .guides import likeness_map
 from .multiscale import first_scale, most_pixels
 from .seamless import fold_margins, pad_circular
-
-
-class Warped(NamedTuple):
-    picture: Tensor  # an earlier result, moved to where things are now
-    confidence: Tensor  # [1, 1, h, w]: 0 where something new has come into view
-
-
-@dataclass(frozen=True)
-class Frame:
-    """What a method is given. The pictures are RGB [1, 3, H, W] in 0..1, on one device."""
-
-    picture: Tensor
-    original: Tensor  # the photo, where `picture` is a draft; else `picture`
-    area: Tensor | None  # where the result will show; on the CPU, since it chooses samples
-    likeness: Tensor  # [1, 1, h, w]; 1 keeps the photo
-    features: DinoFeatures | None  # of the photo, if anything asked for it
-    previous: Warped | None  # on the CPU, since it decides the number of steps
-    index: int
-    controls: Controls
-
-    @property
-    def newness(self) -> float:
-        """From 0, if all of the picture is carried from an earlier one, to 1."""
-        return 1 if self.previous is None else 1 - float(self.previous.confidence.mean())
-
-
-class Method(Protocol):
-    @property
-    def pointwise(self) -> bool:
-        """Whether a pixel's result depends on its own colour alone, as with a lookup table."""
-
-    @property
-    def models(self) -> Sequence[nn.Module]: ...
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        """Estimate the bytes that a picture of `size` takes on the device, beside the weights."""
-
-    def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
-        """Paint the whole frame, in tiles of no more than the given side."""
-
-
-class Layer(NamedTuple):
-    method: Method
-    region: Masks | None = None
-    weight: float = 1.0
-
-
-# A "first" stage gets the picture reduced to its first scale. A "finer" one gets that result beside
-# the whole photo, and is left out if the two are of one size.
-Scale = Literal["whole", "first", "finer"]
-
-
-class Stage(NamedTuple):
-    """Layers that divide a picture between them."""
-
-    layers: Sequence[Layer]
-    cost: int = 1  # in passes of SCIN
-    scale: Scale = "whole"
-    side: int = 0  # of the first scale, if it does not follow from the stroke size
-    # If it comes last: the only colours [N, 3] that a frame may have, whatever is blended later.
-    palette: Callable[[int], Tensor] | None = None
-    local: bool = True  # whether a part of a picture can be painted without the rest
-    steady: bool = False  # whether it is cheap, and paints a thing alike in every frame
+from .stages import Frame, Stage, Warped, paint_layers
 
 
 class Learner(NamedTuple):
@@ -211,7 +147,7 @@ class FrameInputs:
                 canvas, original, None, likeness, features, previous, self.index, self.controls
             )
             show = part_of(progress, sum(costs[:number]), sum(costs), costs[number])
-            canvas = _paint_layers(stage.layers, parts, shown, frame, tile, show)
+            canvas = paint_layers(stage.layers, parts, shown, frame, tile, show)
         return canvas.cpu()
 
     def _first_scale(self, stage: Stage) -> Size:
@@ -243,28 +179,3 @@ class FrameInputs:
             progress(done, total, torch.lerp(small[:, :3], preview, small[:, 3:]))
 
         return show
-
-
-def _paint_layers(
-    layers: Sequence[Layer],
-    parts: Sequence[Tensor],
-    shown: Tensor,
-    frame: Frame,
-    tile: int,
-    progress: Progress,
-) -> Tensor:
-    """Paint each layer that has a part of what is `shown`, and mix them by their `parts`."""
-    size, mixed, total = size_of(frame.original), frame.picture, torch.zeros(())
-    for place, (layer, part) in enumerate(zip(layers, parts, strict=True)):
-        if not (share := part * shown).any():
-            continue
-        area = None if share.min() == 1 else resize(share, size_of(frame.picture), "bilinear")
-        painted = layer.method(
-            replace(frame, area=area), tile, part_of(progress, place, len(parts))
-        )
-        painted = keep_chroma(painted, frame.original, frame.controls.keep_colours).clamp(0, 1)
-        if len(parts) > 1:
-            total = total + (part := resize(part, size, "bilinear") + 1e-9)
-            painted = torch.lerp(resize(mixed, size), painted, to_device(part / total, painted))
-        mixed = painted
-    return resize(mixed, size)

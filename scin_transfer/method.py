@@ -10,20 +10,20 @@ from torch import Tensor
 
 from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
-from ..imaging.controls import Controls
 from ..imaging.filters import blur
 from ..imaging.references import Style, cache_key, cached, limit_chroma, sample_at, style_index
 from ..imaging.sizes import Size, mean_side, resize, scale_size, size_of
 from ..imaging.tiles import Box, boxes, sample_patches, stitch
-from ..pipeline.frame import Frame
 from ..pipeline.guides import flat_mask, preserve_weight
-from ..pipeline.multiscale import coarse_to_fine, most_pixels, scales
+from ..pipeline.multiscale import coarse_to_fine, scales
+from ..pipeline.stages import Frame, Method
 from ..runtime.devices import device_of, to_device
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import stream
 from ..settings.painting import Stylizing
 from ..strokes.brush import mixed_brush
 from .flat_regions import STROKE_SIGMA, smooth_flat_regions
+from .local_colour import local_colour_shift
 from .network.base import SIDE_MULTIPLE, StyleNetwork
 from .network.code import StyleCode, mix_codes
 from .network.normalisation import Statistics
@@ -36,12 +36,11 @@ OUTSIDE = 0.03  # what lies outside a region counts a little, or a tiny one woul
 LIKENESS_LIFT = 0.4  # at its own middle likeness, the studio network loses the subject of a print
 COVERED_EIGHTHS = 3  # a draft is smaller by so much, under strokes that cover all of it
 LEAST_DRAFT = 192  # px; in a smaller one, the network would lose the subject
-BYTES_PER_PIXEL = 1500
 Forward = Callable[[Tensor, StyleCode], Tensor]
 
 
 @dataclass(eq=False)
-class ScinMethod:
+class ScinMethod(Method):
     """Paints with the studio network, which reads the likeness and the seed itself."""
 
     style: Style
@@ -50,7 +49,7 @@ class ScinMethod:
     dino: Dino | None
     settings: Stylizing
     brushwork: float  # of the strokes that will repaint its result
-    pointwise = False
+    bytes_per_pixel = 1500
     cosines = SURE  # the network has chosen good colours, which only a sure match should overrule
 
     def __post_init__(self) -> None:
@@ -59,9 +58,6 @@ class ScinMethod:
         self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed, self.cosines)
         self.code = cached(self._code, self.style, "code", *self.models, most=MAX_CODES)
         self.brush = cached(partial(mixed_brush, self.style), self.style, "brush")
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         draft, sizes = self._draft(frame)
@@ -109,6 +105,8 @@ class ScinMethod:
         plain = flat_mask(picture)
         even = smooth_flat_regions(painted, picture, plain) - blur(painted, STROKE_SIGMA)
         painted = painted + self.amount * plain * even
+        drawn = self.brush(key[0], 1).lines
+        painted += local_colour_shift(frame, picture, painted, self.style, self.amount, drawn)
         shift = self.amount * self.matcher.shift(frame, picture, painted)
         return painted + shift - shift.mean(1, keepdim=True)  # its tones are the painting's already
 

@@ -13,7 +13,7 @@ from ..imaging.masks import item
 from ..imaging.references import Style, cached, sample_at, style_index
 from ..imaging.sizes import resize, size_of
 from ..imaging.statistics import spread_sample, tokens
-from ..pipeline.frame import Frame
+from ..pipeline.stages import Frame
 from ..runtime.devices import to_device
 from ..runtime.seeds import stream
 from .network.normalisation import as_map

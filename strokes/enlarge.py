@@ -12,22 +12,21 @@ import torch
 from torch import Tensor
 
 from ..imaging.colour.spaces import ramp
-from ..imaging.controls import Controls
 from ..imaging.filters import blur
 from ..imaging.orientation import flow_of, pixel_centres, sample
 from ..imaging.references import Reference, Style, cache_key, cached, limit_chroma, mean_scale
-from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
+from ..imaging.sizes import STROKE_SIDE, mean_side, resize, size_of
 from ..imaging.tiles import Box, boxes, stitch
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame
 from ..pipeline.guides import preserve_weight
-from ..pipeline.multiscale import most_pixels, rising
+from ..pipeline.multiscale import rising
+from ..pipeline.stages import Frame, Method
 from ..runtime.progress import Progress, ticker
 from ..runtime.seeds import derive_seed
 from .abstraction import abstract
 from .brush import Brush, mixed_brush
 from .maps import stroke_maps
-from .method import BYTES_PER_PIXEL, carry_strokes
+from .method import carry_strokes
 from .painterly import Painter, contrast_of
 
 OVERLAP, GRID = 96, 16  # px; tiles start where the wide blurs' own grids do
@@ -46,19 +45,14 @@ def enlarged(paint: Pipeline, style: Style, strength: Strength, seed: int = 0) -
 
 
 @dataclass(eq=False)
-class EnlargeMethod:
+class EnlargeMethod(Method):
     style: Style  # without one, the strokes are cut from the picture itself
     strength: Strength  # as far as it is under 1, the photo's own detail shows instead
     seed: int
     brushed: Callable[[], bool] = lambda: True  # else edges are only sharpened
-    pointwise = False
-    models = ()
 
     def __post_init__(self) -> None:
         self.brush = cached(partial(_fine_brush, self.style), self.style, "fine brush")
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         picture, photo, whole = frame.picture, frame.original, size_of(frame.original)

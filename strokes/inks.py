@@ -13,17 +13,17 @@ from ..imaging.controls import Controls
 from ..imaging.filters import blur
 from ..imaging.masks import item
 from ..imaging.references import Style, cached, normalise_mix, style_index
-from ..imaging.sizes import Size, resize, scale_size, size_of
+from ..imaging.sizes import resize, scale_size, size_of
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame
-from ..pipeline.multiscale import most_pixels, scales
+from ..pipeline.multiscale import scales
+from ..pipeline.stages import Frame, Method
 from ..runtime.devices import to_device
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
 from .abstraction import abstract, outlines
 from .brush import mixed_brush
 from .maps import stroke_maps
-from .method import BYTES_PER_PIXEL, stroke_unit
+from .method import stroke_unit
 from .painterly import Painter, contrast_of
 
 SCREEN = 0.42  # its swing, in the gap between two inks; tones nearer to an ink are printed flat
@@ -52,20 +52,15 @@ def ink_printer(style: Style, count: int, controls: Controls, seed: int = 0) -> 
 
 
 @dataclass(eq=False)
-class InkMethod:
+class InkMethod(Method):
     """Adds the screen and the keylines. The pipeline then gives each pixel its nearest ink."""
 
     style: Style
     inks: Callable[[int], Tensor]  # of a frame, as [N, 3] from dark to light
     seed: int
-    pointwise = False
-    models = ()
 
     def __post_init__(self) -> None:
         self.brush = cached(partial(mixed_brush, self.style, hatching=True), self.style, "screen")
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         size = scales(size_of(frame.picture), frame.controls.stroke_size)[0]

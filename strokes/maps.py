@@ -8,8 +8,8 @@ from ..imaging.colour.spaces import ramp
 from ..imaging.controls import DEFAULT_LIKENESS
 from ..imaging.filters import blur, dilate, guided_blur
 from ..imaging.sizes import resize, size_of
-from ..pipeline.frame import Frame
 from ..pipeline.guides import flat_mask, preserve_weight
+from ..pipeline.stages import Frame
 
 CARE_RANGE = 8  # the ratio of the errors that are let pass at a likeness of 0 and of 1
 # The share of the marks that shows on a backdrop, on skin, and at full likeness.

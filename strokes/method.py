@@ -10,9 +10,9 @@ from ..imaging.filters import blur, cross_fade, guided_blur
 from ..imaging.references import Style, cached, limit_chroma, mean_scale, style_index
 from ..imaging.sizes import STROKE_SIDE, Size, mean_side, resize, size_of
 from ..pipeline.core import Pipeline
-from ..pipeline.frame import Frame, Warped
 from ..pipeline.guides import restore_detail
-from ..pipeline.multiscale import most_pixels, scales
+from ..pipeline.multiscale import scales
+from ..pipeline.stages import Frame, Method, Warped
 from ..runtime.devices import to_device
 from ..runtime.progress import Progress
 from ..runtime.seeds import derive_seed
@@ -26,7 +26,6 @@ CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not the dra
 WASHED = 0.75  # the share of a backdrop's texture that goes, since it holds the painting's shapes
 OUTLINE_OPACITY = 0.8
 CARRIED = 0.8  # the share of a key's strokes that comes from the key before
-BYTES_PER_PIXEL = 400
 
 
 def stroke_renderer(style: Style, amount: float, controls: Controls, seed: int = 0) -> Pipeline:
@@ -36,18 +35,13 @@ def stroke_renderer(style: Style, amount: float, controls: Controls, seed: int =
 
 
 @dataclass(eq=False)
-class StrokeMethod:
+class StrokeMethod(Method):
     style: Style
     amount: float
     seed: int
-    pointwise = False
-    models = ()
 
     def __post_init__(self) -> None:
         self.brush = cached(partial(mixed_brush, self.style), self.style, "brush")
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         size = scales(size_of(frame.picture), frame.controls.stroke_size)[-1]

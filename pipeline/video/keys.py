@@ -9,8 +9,9 @@ from torch import Tensor
 from ...imaging.colour.lut import LutFit
 from ...imaging.filters import STROKE, blur, lost_contrast
 from ...imaging.sizes import mean_side, resize, shrink, size_of, upsample
-from ..frame import FrameInputs, Warped
+from ..frame import FrameInputs
 from ..series import apply_mappings, fit_mappings, swap_mappings
+from ..stages import Warped
 from .tracks import TRACKED_SIDE, Track, warp_along
 
 FINE, STROKES, BROAD = 250, 150, 30  # the sigmas of three blurs are the side over these

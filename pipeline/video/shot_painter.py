@@ -13,8 +13,9 @@ from ...imaging.filters import cross_fade
 from ...imaging.sizes import require_same_shape, resize, shrink, size_of
 from ...runtime.lazy import Lazy
 from ...runtime.progress import Clock
-from ..frame import FrameInputs, Warped
+from ..frame import FrameInputs
 from ..series import apply_mappings, fit_mappings
+from ..stages import Warped
 from .drawn import Drawn, Placed, decal_layer, place_decals
 from .keys import Key, between, reduced
 from .lessons import Adopt, KeyLessons

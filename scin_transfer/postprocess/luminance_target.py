@@ -14,8 +14,8 @@ from ...imaging.filters import blur
 from ...imaging.references import Style, mean_scale
 from ...imaging.sizes import STROKE_SIDE, mean_side, size_of
 from ...imaging.statistics import spread_sample, tokens
-from ...pipeline.frame import Frame
 from ...pipeline.guides import preserve_weight
+from ...pipeline.stages import Frame
 
 EDGE_GAIN, PRINT_EDGE_GAIN = 1.6, 3.0  # the weight of edges beside tones; a print is posterised
 LIKENESS_EDGE_GAIN = 3  # how many times that weight is added at full likeness

@@ -8,9 +8,9 @@ from ...imaging.filters import value_noise
 from ...imaging.references import cached
 from ...imaging.sizes import resize, size_of
 from ...imaging.tiles import Sample
-from ...pipeline.frame import Frame
 from ...pipeline.guides import flat_mask, preserve_weight, remove_detail, restore_detail
 from ...pipeline.multiscale import scales
+from ...pipeline.stages import Frame
 from ...runtime.devices import device_of
 from ...runtime.seeds import stream
 from ..flat_regions import overlap_add, smooth_flat_regions, texture_patches

@@ -15,12 +15,12 @@ from ...imaging.colour.transfer import match_tones, tone_quantiles
 from ...imaging.controls import DEFAULT_LIKENESS, Controls
 from ...imaging.filters import value_noise
 from ...imaging.references import Style, cache_key, cached, limit_chroma
-from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
+from ...imaging.sizes import mean_side, resize, scale_size, size_of
 from ...imaging.tiles import to_model_device
 from ...pipeline.core import Pipeline
-from ...pipeline.frame import Frame
 from ...pipeline.guides import preserve_weight
-from ...pipeline.multiscale import most_pixels, scales
+from ...pipeline.multiscale import scales
+from ...pipeline.stages import Frame, Method
 from ...runtime.devices import to_device
 from ...runtime.progress import Progress, ticker
 from ...runtime.seeds import stream
@@ -40,7 +40,6 @@ NOISE = 0.02  # added to the start, so that each seed lays other strokes
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
 # The share of the draft that stays on skin, on a backdrop and at full likeness.
 SKIN_HOLD, FLAT_HOLD, LIKENESS_HOLD = 0.7, 0.5, 0.8
-BYTES_PER_PIXEL = 4000
 COST = 10  # in passes of SCIN
 
 
@@ -94,13 +93,13 @@ def refinement(
 
 
 @dataclass(eq=False)
-class RefineMethod:
+class RefineMethod(Method):
     style: Style
     vgg: Vgg
     dino: Dino | None
     settings: Refining
     strength: float | None
-    pointwise = False
+    bytes_per_pixel = 4000
 
     def __post_init__(self) -> None:
         self.effort, self.seed = self.settings.effort, self.settings.seed
@@ -108,9 +107,6 @@ class RefineMethod:
         self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed)
         measure = partial(target_of, self.vgg, self.style)
         self.target = cached(measure, self.style, "target", self.vgg, most=8)
-
-    def working_memory(self, size: Size, controls: Controls) -> int:
-        return BYTES_PER_PIXEL * most_pixels(size, controls.stroke_size)
 
     def __call__(self, frame: Frame, tile: int, progress: Progress) -> Tensor:
         size = scales(size_of(frame.picture), frame.controls.stroke_size)[0]

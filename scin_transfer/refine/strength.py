@@ -4,7 +4,7 @@ import torch
 
 from ...imaging.colour.transfer import sample_pixels, tone_quantiles
 from ...imaging.references import Style
-from ...pipeline.frame import Frame
+from ...pipeline.stages import Frame
 from ..postprocess.luminance_target import posterisation
 
 NEAR, FULL = 0.01, 0.8  # tones that count as equal, and how far those of a full draft go at least

@@ -13,7 +13,7 @@ from geodesic_style.fagstyle.windows import Warp, Windows, cut
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.sizes import pad_replicate, resize, upsample
 from geodesic_style.pipeline.core import Pipeline
-from geodesic_style.pipeline.frame import Stage
+from geodesic_style.pipeline.stages import Stage
 from geodesic_style.runtime.devices import mixed_precision
 from geodesic_style.runtime.gradients import differentiable, select_rows
 

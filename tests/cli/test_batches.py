@@ -19,7 +19,7 @@ from geodesic_style.cli.options import add_controls, controls_of
 from geodesic_style.cli.parsers import painting
 from geodesic_style.imaging.files import read_picture, write_picture
 from geodesic_style.pipeline.core import Pipeline
-from geodesic_style.pipeline.frame import Stage
+from geodesic_style.pipeline.stages import Stage
 from geodesic_style.runtime.errors import InputError
 
 NAMES = ["a.png", "b.png", "c.png"]

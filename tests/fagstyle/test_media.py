@@ -12,7 +12,7 @@ from geodesic_style.fagstyle.media import MEDIA, lay_in_for
 from geodesic_style.fagstyle.sampling import Sampling
 from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
-from geodesic_style.strokes.lay_in import LAY_INS
+from geodesic_style.strokes.lay_ins import LAY_INS
 
 pytestmark = pytest.mark.models
 PROMPTS = {
@@ -39,7 +39,7 @@ def scribble_on(picture, prior, lay_in="none", **controls):
 
 
 def test_clip_chooses_by_meaning_and_not_by_the_words(clip):
-    assert {*PROMPTS} == {*MEDIA} == {*LAY_INS}
+    assert {*PROMPTS} == {*MEDIA} == {"none", *LAY_INS}
     for name, prompts in PROMPTS.items():
         assert [lay_in_for(clip, prompt) for prompt in prompts] == [name] * len(prompts)
 
@@ -73,6 +73,16 @@ def test_lettering_is_not_drawn_over(prior, height):
     change = band(scribble_on(picture, prior) - picture, 1.5, 6).abs()
     letters = (blur(picture.mean(1, keepdim=True), 2)[0] < 0.7)[:, :120]
     assert change[:, :120][letters].mean() < 0.3 * change[:, 140:].mean()
+
+
+@pytest.mark.parametrize("lay_in", ["flat", "dabs", "lines", "woodblock"])
+def test_felt_tip_lettering_of_little_contrast_is_drawn_in_the_medium(prior, lay_in):
+    sign, letters = Image.new("RGB", (256, 256), (205, 150, 30)), Image.new("RGB", (256, 256))
+    for page, ink in ((sign, (190, 50, 40)), (letters, "white")):
+        ImageDraw.Draw(page).text((25, 100), "GATE 42", ink, font_size=50, stroke_width=1)
+    result = scribble_on(from_pil(sign), prior, lay_in)
+    words = ..., slice(105, 155), slice(25, 225)
+    assert correlation(*(band(x, 1, 8)[words] for x in (result, -from_pil(letters)))) > 0.8
 
 
 def test_a_plain_area_stays_calm_in_a_flat_medium(prior):

@@ -8,7 +8,7 @@ from support.pictures import flat, left_half, noise, photo
 from geodesic_style.imaging.colour.spaces import split
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.pipeline.core import Pipeline
-from geodesic_style.pipeline.frame import Stage
+from geodesic_style.pipeline.stages import Stage
 from geodesic_style.runtime.errors import InputError
 
 PHOTO = photo(48, 64)

@@ -11,6 +11,7 @@ from geodesic_style.cli import main
 from geodesic_style.imaging.examples import FOLDER
 from geodesic_style.imaging.filters import blur
 from geodesic_style.runtime import memory
+from geodesic_style.scin_transfer import local_colour
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.scin_transfer.weights import as_checkpoint, load_scin
 
@@ -46,6 +47,19 @@ def test_a_grey_painting_gives_a_grey_picture(run):
 
 def test_a_backdrop_is_not_split_into_patches_of_the_palette(run):
     assert band(run(backdrop("graded", 256)), 8, 30).std() < 0.015
+
+
+def test_things_of_one_texture_keep_the_order_of_their_colours(run, monkeypatch):
+    def warmer_by():
+        fur = photo(256, 256, "cat").mean(1, keepdim=True).repeat(1, 3, 1, 1)
+        fur[:, 0, :, :128] += 0.15
+        fur[:, 2, :, 128:] += 0.15
+        red, _, blue = run(fur.clamp(0, 1), faces=False)[0]
+        return (red - blue)[:, :128].mean() - (red - blue)[:, 128:].mean()
+
+    kept = warmer_by()
+    monkeypatch.setattr(local_colour, "CHROMA", 0)
+    assert kept > max(0.15, warmer_by() + 0.02)
 
 
 def test_tiles_meet_without_a_step(run, monkeypatch):

@@ -11,7 +11,7 @@ from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.pipeline.core import Pipeline
-from geodesic_style.pipeline.frame import Stage
+from geodesic_style.pipeline.stages import Stage
 from geodesic_style.runtime import memory
 from geodesic_style.strokes.enlarge import enlarged
 

@@ -4,20 +4,20 @@ from support.pictures import band, correlation, difference, flat, photo
 
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.filters import blur
-from geodesic_style.pipeline.frame import Frame
+from geodesic_style.pipeline.stages import Frame
 from geodesic_style.runtime.seeds import stream
-from geodesic_style.strokes.lay_in import LAY_INS
+from geodesic_style.strokes import lay_ins
+from geodesic_style.strokes.lay_ins.tessellation import tessellate
 from geodesic_style.strokes.maps import stroke_maps
-from geodesic_style.strokes.tessellation import tessellate
 
 COFFEE = photo(256, 256, "coffee")
-MEDIA = [name for name in LAY_INS if name != "none"]
+MEDIA = list(lay_ins.LAY_INS)
 
 
 def lay_in(name, picture=COFFEE, seed=0):
     likeness = torch.full((1, 1, 32, 32), 0.5)
     frame = Frame(picture, picture, None, likeness, None, None, 0, Controls())
-    return LAY_INS[name](picture, stroke_maps(frame, picture), seed)
+    return lay_ins.lay_in(name, picture, stroke_maps(frame, picture), seed)
 
 
 @pytest.mark.parametrize("name", MEDIA)
@@ -44,7 +44,7 @@ def test_a_grey_photo_stays_grey(name):
 
 
 def test_each_seed_lays_other_marks():
-    for name in ("strokes", "dabs", "washes", "tiles", "panes", "lines", "relief"):
+    for name in ("strokes", "dabs", "washes", "tiles", "panes", "lines", "smudges", "relief"):
         assert difference(lay_in(name), lay_in(name, seed=1)) > 0.003, name
 
 
@@ -54,6 +54,19 @@ def test_flat_shapes_are_flatter_and_a_relief_has_one_ink():
 
     assert even(lay_in("flat")) > 1.5 * even(COFFEE)
     assert ((lay_in("relief").mean(1) - 0.5).abs() > 0.4).float().mean() > 0.85
+
+
+def test_a_woodblock_has_no_loud_colour_and_its_sky_deepens_upwards():
+    sky = lay_in("woodblock", flat((0.8, 0.9, 1), 128, 128))[0]
+    assert sky[:, 0].mean() < sky[:, 20].mean() - 0.15 and sky[2, 0].mean() > sky[0, 0].mean() + 0.1
+    green = lay_in("woodblock", flat((0, 1, 0), 128, 128))[0, :, 64:].mean((1, 2))
+    assert green.max() - green.min() < 0.6
+
+
+def test_charcoal_is_darker_and_softer_than_pencil():
+    charcoal, pencil = (lay_in(name).mean(1, keepdim=True) for name in ("smudges", "lines"))
+    assert charcoal.mean() < pencil.mean() - 0.08
+    assert band(charcoal, 0.7, 2).std() < 0.8 * band(pencil, 0.7, 2).std()
 
 
 def test_no_tile_crosses_an_edge():

@@ -149,3 +149,30 @@ def test_a_face_is_closer_to_the_photo_and_more_even_in_colour_than_scins(dino):
     ]
     assert likeness[1] > max(0.93, likeness[0])
     assert stains(after) < 0.7 * stains(before)
+
+
+def test_skin_stays_warm_under_a_blue_painting(dino):
+    person, face = photo(512, 512), (0, slice(None), slice(100, 150), slice(200, 250))
+    night = gs.from_painting(painting("terrace") * torch.tensor([0.8, 0.9, 1])[:, None, None])
+    red, green, blue = night(person)[face].mean((1, 2))
+    assert red > green > blue + 0.05
+
+
+def test_a_draft_is_painted_smaller_only_under_strokes_that_cover_it(studio):
+    def side(style, **settings):
+        seen = []
+        with studio.register_forward_pre_hook(lambda _, given: seen.append(given[0].shape[3])):
+            gs.from_painting(style, model=studio, **settings)(COFFEE)
+        return max(seen)
+
+    assert side(painting(), brushwork=0) == side(blur(painting(), 4)) == 512
+    assert side(painting()) == 320
+
+
+def test_the_paintings_grain_shows_on_outlines_too():
+    weave = 0.03 * (torch.arange(512) % 2 - 0.5)
+    smooth, step = blur(photo(512, 512, "van-gogh-harvest"), 3), flat((0.3,) * 3, 512, 512).clone()
+    step[..., 256:, :] = 0.7
+    plain, woven = (strokes(step, [gs.Reference(x.clamp(0, 1))]) for x in (smooth, smooth + weave))
+    edge = ..., slice(254, 258), slice(None)
+    assert woven[edge].diff().abs().mean() > 3 * plain[edge].diff().abs().mean()

@@ -5,7 +5,7 @@ from support.pictures import noise
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.filters import blur
 from geodesic_style.pipeline.core import Pipeline
-from geodesic_style.pipeline.frame import Layer, Stage
+from geodesic_style.pipeline.stages import Layer, Stage
 
 
 def invert(frame, *_):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..imaging.filters import blur, value_noise
-from ..imaging.orientation import pixel_centres, sample, structure_tensor, tangents
-from ..imaging.sizes import size_of
-from ..runtime.devices import to_device
+from ...imaging.filters import blur, value_noise
+from ...imaging.orientation import pixel_centres, sample, structure_tensor, tangents
+from ...imaging.sizes import size_of
+from ...runtime.devices import to_device
 
 EDGE = 2.8  # the distance, in pitches, that a difference in colour from black to white counts for
 LEVEL = 2e-5, 0, 0  # a faint structure tensor, which lays cells in rows where there is no edge
