@@ -31,7 +31,7 @@ MODELS = {
         "4610ca143709d58a633b6397a74412c2c3842454",
     )
 }
-PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 10, 44  # of a photo's mean side
+PIXELS_PER_CELL, MIN_CELLS, MAX_CELLS = 23, 10, 32  # of a photo's mean side
 FOR_FACES = 16  # the cells that a small photo gets, if it has pixels for them
 PLACE_AXES = 8
 

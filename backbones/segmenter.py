@@ -53,5 +53,5 @@ def decode(weights: Mapping[str, Tensor], tokens: Tensor, small: Tensor) -> Tens
 
 @cache
 def _shipped() -> dict[str, Tensor]:
-    """The weights are not DINOv2's own, whose fingerprint stored looks hold."""
-    return read_tensors(ASSETS / "segmenter.safetensors")
+    """Read the weights. As part of `Dino`, they would change the fingerprint that looks hold."""
+    return {key: x.float() for key, x in read_tensors(ASSETS / "segmenter.safetensors").items()}

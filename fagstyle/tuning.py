@@ -33,7 +33,7 @@ class Tuning:
 
 
 def faster(tuning: Tuning) -> Tuning:
-    return replace(tuning, windows=Windows(across=5, per_step=3), steps=(tuning.steps + 1) // 2)
+    return replace(tuning, windows=Windows(across=5, per_step=3), steps=tuning.steps // 2 + 1)
 
 
 PAPER = Tuning(  # Table IV

@@ -26,7 +26,7 @@ def local_colour_shift(
 
     As far as the style is `drawn`, tones are left alone, so that its paper stays clean.
     """
-    small = shrink(picture, 4 * CELLS).cpu()
+    small = shrink(picture, 2 * CELLS).cpu()
     own, cells = colours_of(small, frame.area), shrink(small, CELLS)
     graded = (1 - amount) * cells
     for each in style:

@@ -10,10 +10,11 @@ from torch import Tensor
 
 from ..backbones.dino import Dino
 from ..backbones.vgg import Vgg
+from ..imaging.colour.transfer import boost_low_contrast
 from ..imaging.filters import blur
 from ..imaging.references import Style, cache_key, cached, limit_chroma, sample_at, style_index
 from ..imaging.sizes import Size, mean_side, resize, scale_size, size_of
-from ..imaging.tiles import Box, boxes, sample_patches, stitch
+from ..imaging.tiles import Box, Sample, boxes, sample_patches, stitch
 from ..pipeline.guides import flat_mask, preserve_weight
 from ..pipeline.multiscale import coarse_to_fine, scales
 from ..pipeline.stages import Frame, Method
@@ -123,8 +124,11 @@ class ScinMethod(Method):
         lost = (1 - self.strength) * (picture - forward(picture, own)) if self.strength < 1 else 0
         return mix_codes([own, code], [1 - self.strength, self.strength]), lost
 
+    def _samples(self, index: int, side: float, sharp: bool) -> list[Sample]:
+        return [boost_low_contrast(*each.sample(index, side, sharp)) for each in self.style]
+
     def _code(self, index: int, side: float, sharp: bool) -> StyleCode:
-        codes = [self._encode(*each.sample(index, side, sharp)) for each in self.style]
+        codes = [self._encode(*sample) for sample in self._samples(index, side, sharp)]
         return mix_codes(codes, [each.weight for each in self.style])
 
     def _encode(self, picture: Tensor, visible: Tensor | None) -> StyleCode:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from ..imaging.sizes import Size, size_of
 
-BATCH = 2**18  # pixels that are worked on at once
+CACHED, BATCH = 2**16, 2**21  # pixels that are worked on at once, on a CPU and on a GPU
 PLASTIC = 1.324718  # its powers shift the grids evenly against each other (Roberts 2018)
 JITTER = 0.08  # of a stroke within its cell, as a share of the cell's side
 EDGE = 0.11  # a stroke ends where the reference differs from its colour by this much
@@ -109,7 +109,8 @@ class Canvas:
         """Draw `strokes`, which lie at the `chosen` places of `grid`."""
         firsts = torch.arange(grid.sweeps + 1, device=chosen.device) * len(grid.centres)
         ends = torch.searchsorted(chosen * grid.sweeps, firsts).tolist()
-        step, corners = max(1, BATCH // grid.side**2), grid.corners[chosen]
+        step = max(1, (CACHED if chosen.is_cpu else BATCH) // grid.side**2)
+        corners = grid.corners[chosen]
         self.count += len(chosen)
         for first, last in pairwise(ends):
             for start in range(first, last, step):

@@ -7,7 +7,7 @@ from ..imaging.colour.spaces import join, split
 from ..imaging.sizes import resize, size_of
 from .brush import Brush
 
-LIGHT, TINT = 0.5, 0.5  # how far skin moves to the draft's lightness, and to the painting's chroma
+LIGHT, TINT = 0.5, 0.35  # how far skin moves to the draft's lightness, and to the painting's chroma
 FLESH, HUE = 24, 4  # the painting's colours that skin is mixed from, and the weight of their chroma
 MIN_CHROMA = 0.9  # of the photo's, so that a cool painting does not turn skin grey
 MODELLING = 0.85, 1.15  # the least and the most that its contrast is multiplied by

@@ -23,7 +23,7 @@ from geodesic_style.fagstyle.losses.self_correlation import DETAILS
 from geodesic_style.fagstyle.tuning import MODES
 from geodesic_style.runtime.settings import setting, settings_of, values_of
 from geodesic_style.settings import names, words
-from geodesic_style.strokes.lay_in import LAY_INS
+from geodesic_style.strokes.lay_ins import LAY_INS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
 
@@ -123,7 +123,7 @@ def test_the_style_terms_weigh_what_they_are_set_to_for_any_number_of_prompts(pr
 
 def test_the_names_that_the_command_offers_are_the_real_ones():
     assert {x: (y.title, [*y.known]) for x, y in ROLES.items()} == names.MODELS
-    assert (*LAY_INS,) == words.LAY_INS
+    assert ("none", *LAY_INS) == words.LAY_INS
     assert settings_of(words.Sampler)["mode"].choices[1:] == (*MODES,)
     assert settings_of(words.Terms)["layout_detail"].choices == (*DETAILS,)
     assert all(hasattr(speed, f"time_{name}") for name in names.BENCHMARKS)

@@ -15,10 +15,9 @@ from ...runtime.devices import to_device
 from ..objective import Objective, unit
 from ..priors.base import Prior
 from ..schedule import alpha_bar, sigma, spaced
-from ..tuning import TUNED
 
 FIRST_TIMESTEP, LAST_TIMESTEP = 380, 20
-STEP = 0.06
+STEP = 0.24  # divided by the root of their number, so that more steps give as much style
 MOMENTUM = 0.7
 LIGHTNESS_BLUR, CHROMA_BLUR, REGION_BLUR = 0.5, 2.5, 12  # pixels
 MARK_BLUR = 1.5  # what a blur so wide removes is a mark, and what it leaves is a shape
@@ -67,7 +66,7 @@ class MomentumStep:
         self, strength: Tensor, steps: int, colourfulness: float, shapes: Tensor, marks: float
     ) -> None:
         """Where the map `shapes` is 0, it lays only a share of the finest `marks`."""
-        self.size = strength * STEP * (TUNED.steps / steps) ** 0.5
+        self.size = strength * STEP / steps**0.5
         self.colourfulness, self.momentum = colourfulness, torch.zeros_like(strength)
         self.shapes, self.marks = shapes, marks
 

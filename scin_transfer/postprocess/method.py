@@ -3,11 +3,10 @@
 import torch
 from torch import Tensor
 
-from ...imaging.colour.transfer import boost_low_contrast, sample_pixels, tone_quantiles
+from ...imaging.colour.transfer import sample_pixels, tone_quantiles
 from ...imaging.filters import value_noise
 from ...imaging.references import cached
 from ...imaging.sizes import resize, size_of
-from ...imaging.tiles import Sample
 from ...pipeline.guides import flat_mask, preserve_weight, remove_detail, restore_detail
 from ...pipeline.multiscale import scales
 from ...pipeline.stages import Frame
@@ -15,7 +14,7 @@ from ...runtime.devices import device_of
 from ...runtime.seeds import stream
 from ..flat_regions import overlap_add, smooth_flat_regions, texture_patches
 from ..method import MAX_CODES, Forward, ScinMethod
-from ..network.code import StyleCode, mix_codes
+from ..network.code import StyleCode
 from ..network.scin import Scin
 from ..semantic_colour import LIKELY, match_skin
 from .luminance_target import PRINT_BLEND, luminance_target, posterisation
@@ -77,13 +76,6 @@ class PostprocessedMethod(ScinMethod):
         painted = forward(shapes, code) + residual
         painted = painted + self.amount * self.matcher.shift(frame, picture, painted)
         return self.network.match_tones(painted, area, code.affine["tones"].to(picture))
-
-    def _samples(self, index: int, side: float, sharp: bool) -> list[Sample]:
-        return [boost_low_contrast(*each.sample(index, side, sharp)) for each in self.style]
-
-    def _code(self, index: int, side: float, sharp: bool) -> StyleCode:
-        codes = [self._encode(*sample) for sample in self._samples(index, side, sharp)]
-        return mix_codes(codes, [each.weight for each in self.style])
 
     def _materials(self, index: int, side: float, sharp: bool) -> tuple[Tensor, Tensor, float]:
         """Take the style's texture patches, its pixels and its `posterisation`."""

@@ -168,5 +168,5 @@ class RefineMethod(Method):
         tones = resample_tones(pixels, posterisation(pixels), photo.mean())
         every, random = round(EVERY * longer), stream(self.seed, "mend")
         project = Projection(bank, photo, draft, hold, tones, frame.area, every, tile, random)
-        rate = each.rate / longer**0.5 * float((pixels.mean(0).std() / CONTRAST).clamp(0.8, 2))
+        rate = each.rate / longer**0.5 * float((pixels.mean(0).std() / CONTRAST).clamp(0.5, 2))
         return optimise_pyramid(start, objective, project, self._steps(each), rate)

@@ -18,7 +18,7 @@ from ...runtime.gradients import select_rows
 from ..losses import content_loss, drawing_loss, energy_loss
 from .target import mark_features, strata
 
-ENERGY, CONTENT, DRAWING, RANGE = 2.0, 0.35, 4.0, 2.0  # weights, where the texture's is 1
+ENERGY, CONTENT, DRAWING, RANGE = 2.0, 0.6, 8.0, 2.0  # weights, where the texture's is 1
 OVERLAP = 32
 
 

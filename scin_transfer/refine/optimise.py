@@ -14,12 +14,13 @@ from ...strokes.abstraction import abstract, remove_halos
 from ..postprocess.luminance_target import HATCHING_TEST, posterisation
 from .patches import STRIDE, PatchBank, patch_vote
 
-BANDS = (0.5, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
-BAND_CHROMA = (0.3, 0.8, 1.2, 1.5)  # and of that, chroma's: fine chroma is coloured grain
+BANDS = (0.35, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
+BAND_CHROMA = (0.1, 0.4, 0.8, 1.0)  # and of that, chroma's: fine chroma is coloured grain
 EVERY = 4  # steps between projections, at an effort of 1. Each softens, so effort adds none
 COHERENCE = 0.5  # how far lightness is abstracted, so that marks join up and specks go
-TONES = 0.6  # how far each goes to the style's histogram
-CHROMA = 0.7  # how far chroma goes to that of the painting's nearest patches
+HALOS = 0.4  # how far they are taken out each time; in full, highlights would go too
+TONES = 0.5  # how far each goes to the style's histogram
+CHROMA = 0.6  # how far chroma goes to that of the painting's nearest patches
 
 
 def optimise_pyramid(
@@ -77,13 +78,12 @@ class Projection:
     def __call__(self, picture: Tensor, steps_left: int) -> Tensor:
         if steps_left % self.every:
             return picture
-        if steps_left:
-            picture = picture + COHERENCE * split(abstract(picture, rounds=1) - picture)[0]
-        shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
-        chroma = split(patch_vote(picture, self.bank, shift, self.tile) - picture)[1]
-        picture = join(picture, CHROMA * chroma)
-        picture = remove_halos(picture, self.photo)
+        coherence = COHERENCE if steps_left else COHERENCE / 2  # nothing would sharpen it again
+        picture = picture + coherence * split(abstract(picture, rounds=1) - picture)[0]
+        picture = picture.lerp(remove_halos(picture, self.photo), HALOS)
         flat = posterisation(self.pixels, HATCHING_TEST)  # a print's inks are matched in full
         matched = match_histogram(picture, self.area, self.pixels)
         picture = picture.lerp(matched, TONES + (1 - TONES) * flat)
-        return picture.lerp(self.draft, self.hold * (1 - flat))
+        shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
+        chroma = split(patch_vote(picture, self.bank, shift, self.tile) - picture)[1]
+        return join(picture, CHROMA * chroma).lerp(self.draft, self.hold * (1 - flat))

@@ -18,7 +18,6 @@ from ...runtime.devices import on_cpu_if_mps, to_device
 SIDE, STRIDE, SIGMA = 8, 4, 2.0  # px, of a patch of pixels and of the weight of its votes
 MAX_PIXEL_PATCHES, AXES = 16_384, 23
 TONE, HUE = 0.4, 0.6  # how much a patch's mean and its chroma count in the search, beside its marks
-OWN_TONE = 0.5  # the share of its mean that a patch keeps
 
 
 class PatchBank(NamedTuple):
@@ -70,7 +69,6 @@ def patch_vote(picture: Tensor, bank: PatchBank, shift: Sequence[int], tile: int
         padded = F.pad(piece.to(pixels), (left, SIDE, top, SIDE), "replicate")
         own = tokens(_patches(padded, STRIDE))[0].unflatten(1, (3, -1))
         found = pixels[nearest(F.pad(_descriptors(own) @ axes, (0, 1), value=1), keys)]
-        found = found + OWN_TONE * ((own - found) @ bell)[..., None]
         votes = F.pad(found, (0, 0, 0, 1), value=1) * bell
         votes = on_cpu_if_mps(
             lambda x: F.fold(x, size_of(padded), SIDE, stride=STRIDE), votes.flatten(1).T[None]

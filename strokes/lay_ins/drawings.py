@@ -8,7 +8,7 @@ from ...imaging.filters import blur, guided_blur, value_noise
 from ...imaging.orientation import structure_tensor
 from ...runtime.devices import to_device
 from ...runtime.seeds import stream
-from ..abstraction import abstract, follow_flow, line_strength
+from ..abstraction import abstract, follow_flow, line_strength, outlines
 from ..maps import StrokeMaps
 from .palette import INK, PAPER
 
@@ -40,7 +40,8 @@ def smudges(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
 def relief(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
     """Print in one ink from a block, whose middle tones are cut with a gouge."""
     shade, chroma = _shade(photo)
-    shade = shade + 0.5 * (shade - blur(shade, 10)) + 16 * line_strength(photo, 1.1).relu()
+    shade = shade + 0.5 * (shade - blur(shade, 10)) + 14 * line_strength(photo, 1.1).relu()
+    shade = shade.maximum(outlines(photo, 1.5 * maps.care))
     bare = ramp(shade + 0.13 * _streaks(photo, maps, 3, seed), 0.66, 0.58)
     return fit_gamut(join(INK + (PAPER - INK) * bare, 0.4 * bare * chroma))
 
@@ -54,9 +55,8 @@ def _shade(photo: Tensor) -> tuple[Tensor, Tensor]:
 
 def _streaks(photo: Tensor, maps: StrokeMaps, width: float, seed: int, reach: int = 8) -> Tensor:
     """Smear noise along the photo's forms. It has unit deviation where all marks show."""
-    streaks = follow_flow(
-        value_noise(photo, width, stream(seed, "hatching")), _hatching(photo), reach
-    )
+    noise = value_noise(photo, width, stream(seed, "hatching"))
+    streaks = follow_flow(noise, _hatching(photo), reach)
     return streaks * maps.texture / streaks.square().mean().sqrt()
 
 

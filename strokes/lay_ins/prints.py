@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from ...imaging.colour.spaces import ramp, split
-from ...imaging.filters import blur, joint_bilateral_upsample, value_noise
+from ...imaging.filters import blur, value_noise
 from ...imaging.orientation import pixel_centres
-from ...imaging.sizes import resize, shrink, size_of
+from ...imaging.sizes import resize, size_of
 from ...runtime.devices import to_device
 from ...runtime.seeds import stream
 from ..abstraction import line_strength, outlines, posterise
@@ -17,6 +17,7 @@ from .palette import INK, clean_planes, grey_if, heighten
 
 OUTLINED = 0.012, 0.024  # the line strengths that give no ink, and full ink
 DOT = 4.5  # the pitch of a halftone screen
+MIXING = 0.003  # a pigment that is further than the nearest by this squared distance barely prints
 PIGMENTS = torch.tensor(
     [
         (0.1, 0.1, 0.13),  # soot
@@ -24,6 +25,7 @@ PIGMENTS = torch.tensor(
         (0.45, 0.6, 0.66),  # and thinned
         (0.3, 0.42, 0.32),  # green
         (0.6, 0.66, 0.48),  # and thinned
+        (0.17, 0.2, 0.28),  # indigo
         (0.45, 0.35, 0.28),  # brown
         (0.78, 0.32, 0.22),  # vermilion
         (0.86, 0.7, 0.38),  # ochre
@@ -49,26 +51,21 @@ def halftone(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
 
 
 def woodblock(photo: Tensor, maps: StrokeMaps, seed: int) -> Tensor:
-    """Print a few pigments inside fine keylines. A sky is wiped into blue towards the top."""
+    """Print a few pigments inside fine keylines. The wood's grain shows in them."""
     planes, pigments = clean_planes(photo, maps), to_device(PIGMENTS, photo)[..., None, None]
-    shades, hues = split(planes + 0.4 * planes * (1 - planes) * ramp(planes, 0.1, 0.4) - pigments)
+    thinned = planes + 0.4 * planes * (1 - planes) * ramp(planes, 0.1, 0.4)
+    shades, hues = split(thinned - pigments)
     distances = blur(shades.square() + 2 * hues.square().sum(1, keepdim=True), 0.7)
-    colours = ((-distances / 0.004).softmax(0) * pigments).sum(0, keepdim=True).lerp(planes, 0.25)
-    high = ramp(pixel_centres(photo).imag / photo.shape[2], 0.3, 0) ** 2
-    colours = colours.lerp(pigments[1:2], 0.85 * high * _sky(planes))
+    colours = ((-distances / MIXING).softmax(0) * pigments).sum(0, keepdim=True).lerp(planes, 0.2)
     if maps.skin is not None:
-        colours = colours.lerp(_flesh(planes, maps.skin).lerp(pigments[-1:], 0.15), maps.skin)
+        flesh = _flesh(planes, maps.skin)
+        colours = colours.lerp(
+            flesh.lerp(pigments[-1:], flesh.mean(1, keepdim=True) ** 3), maps.skin
+        )
     wood = resize(value_noise(photo[..., ::16], 2, stream(seed, "wood")), size_of(photo))
     colours = colours + 0.035 * wood * maps.texture * colours * (1 - colours)
     colours = colours.lerp(pigments[:1], 0.9 * outlines(photo, maps.care))
     return grey_if(photo, colours.clamp(0, 1))
-
-
-def _sky(picture: Tensor) -> Tensor:
-    """Find what is light, and of the colour of a wide area with little detail."""
-    detail = shrink((picture - blur(picture, 2)).abs().mean(1, keepdim=True), 24)
-    plain = joint_bilateral_upsample(ramp(detail, 0.012, 0.006), picture, 0.1, 0.12)
-    return ramp(plain, 0.2, 0.6) * ramp(picture.amax(1, keepdim=True), 0.35, 0.55)
 
 
 def _flesh(picture: Tensor, skin: Tensor) -> Tensor:
@@ -76,4 +73,4 @@ def _flesh(picture: Tensor, skin: Tensor) -> Tensor:
     flesh = blur(skin * picture, 30) / (blur(skin, 30) + 1e-3)
     darker, redder = split(flesh - picture)
     features = ramp(darker, 0.1, 0.22).maximum(ramp(redder[:, 1:], 0.02, 0.05))
-    return (1.1 * flesh).lerp(picture, 0.2 + 0.7 * features)
+    return flesh.lerp(picture, 0.2 + 0.7 * features)

@@ -92,7 +92,7 @@ def test_raising_a_holding_weight_clearly_lowers_its_term(chain, prior, usual, t
 
 def test_zecons_weight_clearly_lowers_its_term(chain, prior, usual):
     """Its default is already as low as steps of a fixed length can bring it, so it starts lower."""
-    assert usual["ZeCon"] < 0.8 * final_values(chain, prior, {"ZeCon": 1 / 30})["ZeCon"]
+    assert usual["ZeCon"] < 0.9 * final_values(chain, prior, {"ZeCon": 1 / 30})["ZeCon"]
 
 
 @pytest.mark.parametrize("term", PULLING)

@@ -56,10 +56,10 @@ def test_flat_shapes_are_flatter_and_a_relief_has_one_ink():
     assert ((lay_in("relief").mean(1) - 0.5).abs() > 0.4).float().mean() > 0.85
 
 
-def test_a_woodblock_has_no_loud_colour_and_its_sky_deepens_upwards():
-    sky = lay_in("woodblock", flat((0.8, 0.9, 1), 128, 128))[0]
-    assert sky[:, 0].mean() < sky[:, 20].mean() - 0.15 and sky[2, 0].mean() > sky[0, 0].mean() + 0.1
-    green = lay_in("woodblock", flat((0, 1, 0), 128, 128))[0, :, 64:].mean((1, 2))
+def test_a_woodblock_has_cream_paper_and_no_loud_colour():
+    red, _, blue = lay_in("woodblock", flat((0.97, 1, 1), 128, 128))[0].mean((1, 2))
+    assert red > blue + 0.1
+    green = lay_in("woodblock", flat((0, 1, 0), 128, 128))[0].mean((1, 2))
     assert green.max() - green.min() < 0.6
 
 

@@ -117,7 +117,7 @@ def test_a_clips_strokes_move_with_its_picture(monkeypatch):
 
 def test_working_in_batches_changes_nothing(monkeypatch):
     whole = strokes(SMALL, stroke_size=4)
-    monkeypatch.setattr(canvas, "BATCH", 3000)
+    monkeypatch.setattr(canvas, "CACHED", 3000)
     assert difference(strokes(SMALL, stroke_size=4), whole) < 1e-5
 
 
