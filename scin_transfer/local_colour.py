@@ -3,6 +3,7 @@
 The studio network deals out a palette by texture, so its result is moved towards a colour grade.
 """
 
+import torch
 from torch import Tensor
 
 from ..grading.transfer import as_colours, as_picture, colours_of, palette_of
@@ -11,11 +12,14 @@ from ..imaging.filters import joint_bilateral_upsample
 from ..imaging.masks import item
 from ..imaging.references import Style
 from ..imaging.sizes import resize, shrink, size_of
+from ..imaging.statistics import mean_and_deviation, tokens
 from ..pipeline.stages import Frame
 from ..runtime.devices import to_device
+from .network.normalisation import as_map
 
 CELLS = 32
 LIGHTNESS, CHROMA = 0.25, 0.5  # how far each goes to the grade's
+FLOOR = 0.02  # the least deviation, so that noise in a plain picture is not stretched
 SIGMAS = 0.06, 0.1  # of the upsampling: in space, as a share of the side, and in colour
 
 
@@ -33,7 +37,17 @@ def local_colour_shift(
         palette = palette_of(colours_of(item(each.pictures, frame.index)), own)
         colours = as_picture(palette.recolouring(as_colours(cells)))
         graded += amount * each.weight * colours.reshape(cells.shape)
-    change = to_device(graded, painted) - resize(painted, size_of(cells), "bilinear")
-    lightness, chroma = split(amount * change)
-    lightness = LIGHTNESS * (1 - drawn) * (lightness - lightness.mean())
-    return joint_bilateral_upsample(join(lightness, CHROMA * chroma), picture, *SIGMAS)
+    before = resize(painted, size_of(cells), "bilinear")
+    lightness, chroma = split(amount * (to_device(graded, painted) - before))
+    after = before + join(LIGHTNESS * (1 - drawn) * lightness, CHROMA * chroma)
+    shift = _with_moments(after, before, frame.area) - before
+    return joint_bilateral_upsample(shift, picture, *SIGMAS)
+
+
+def _with_moments(picture: Tensor, like: Tensor, area: Tensor | None) -> Tensor:
+    """Restore the mean and the deviation of lightness and chroma, which a blend dulls."""
+    planes = [torch.cat(split(x), dim=1) for x in (picture, like)]
+    ours, theirs = (mean_and_deviation(tokens(x, area), FLOOR) for x in planes)
+    gain = (theirs[1] / ours[1]).clamp_min(1)
+    matched = as_map((tokens(planes[0]) - ours[0]) * gain + theirs[0], picture)
+    return join(matched[:, :1], matched[:, 1:])
