@@ -126,10 +126,8 @@ class AnchoredMethod(_Guided):
             if frame.previous is not None:
                 carried, confidence = (self._near(resize(x, size)) for x in frame.previous)
                 change = HEAD_START * confidence * (carried * 2 - 1 - start)
-            objective, random = (
-                self._objective(frame, size, TUNED),
-                stream(sampling.seed, "sampler"),
-            )
+            objective = self._objective(frame, size, TUNED)
+            random = stream(sampling.seed, "sampler")
             run = anchored.sample(self.prior, start, objective, falling, step, random, change)
             painted = _last(run, ticker(progress, len(falling))).to(picture)
             return _preserve_likeness(painted, picture, frame)
@@ -155,9 +153,8 @@ def _guidance_scale(likeness: Tensor) -> Tensor:
 
 def _preserve_likeness(painted: Tensor, picture: Tensor, frame: Frame) -> Tensor:
     """Where likeness is high, restore the detail and the chroma of `picture`."""
-    hold = (
-        1 - (1 - preserve_weight(frame.likeness, picture)) ** 2
-    )  # words disfigure more than a painting
+    # It rises steeply, since words disfigure more than a painting does.
+    hold = 1 - (1 - preserve_weight(frame.likeness, picture)) ** 2
     painted = restore_detail(painted, picture, DETAIL_RESTORED * hold)
     lightness, chroma = split(picture - painted)
     return painted + hold * join(0 * lightness, chroma)

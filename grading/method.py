@@ -86,13 +86,9 @@ class GradeMethod(Method):
             """Beyond 1 it grades again. Going straight on would pass grey, and turn hues over."""
             return step(step(colours, min(self.strength, 1)), self.strength - 1)
 
-        knots, skin = (
-            identity_lut(KNOTS),
-            faces * sum(share * each.colourful for share, each in mix),
-        )
-        graded = with_skin(
-            recolouring, as_colours(knots.flatten(2)[None]), skin * min(self.strength, 1)
-        )
+        knots = identity_lut(KNOTS)
+        skin = faces * sum(share * each.colourful for share, each in mix) * min(self.strength, 1)
+        graded = with_skin(recolouring, as_colours(knots.flatten(2)[None]), skin)
         return as_picture(graded).reshape(knots.shape)
 
 

@@ -3,6 +3,8 @@
 The studio network deals out a palette by texture, so its result is moved towards a colour grade.
 """
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 
@@ -10,7 +12,7 @@ from ..grading.transfer import as_colours, as_picture, colours_of, palette_of
 from ..imaging.colour.spaces import join, split
 from ..imaging.filters import joint_bilateral_upsample
 from ..imaging.masks import item
-from ..imaging.references import Style
+from ..imaging.references import Style, cached, style_index
 from ..imaging.sizes import resize, shrink, size_of
 from ..imaging.statistics import mean_and_deviation, tokens
 from ..pipeline.stages import Frame
@@ -23,25 +25,38 @@ FLOOR = 0.02  # the least deviation, so that noise in a plain picture is not str
 SIGMAS = 0.06, 0.1  # of the upsampling: in space, as a share of the side, and in colour
 
 
-def local_colour_shift(
-    frame: Frame, picture: Tensor, painted: Tensor, style: Style, amount: float, drawn: float
-) -> Tensor:
-    """Return the colour shift to add to `painted`, which is `picture` stylized by `amount`.
+@dataclass(eq=False)
+class LocalColours:
+    style: Style
+    amount: float  # how far the pictures are stylized
 
-    As far as the style is `drawn`, tones are left alone, so that its paper stays clean.
-    """
-    small = shrink(picture, 2 * CELLS).cpu()
-    own, cells = colours_of(small, frame.area), shrink(small, CELLS)
-    graded = (1 - amount) * cells
-    for each in style:
-        palette = palette_of(colours_of(item(each.pictures, frame.index)), own)
-        colours = as_picture(palette.recolouring(as_colours(cells)))
-        graded += amount * each.weight * colours.reshape(cells.shape)
-    before = resize(painted, size_of(cells), "bilinear")
-    lightness, chroma = split(amount * (to_device(graded, painted) - before))
-    after = before + join(LIGHTNESS * (1 - drawn) * lightness, CHROMA * chroma)
-    shift = _with_moments(after, before, frame.area) - before
-    return joint_bilateral_upsample(shift, picture, *SIGMAS)
+    def __post_init__(self) -> None:
+        self.colours = cached(self._sample_colours, self.style, "colours")
+
+    def _sample_colours(self, index: int) -> list[Tensor]:
+        return [colours_of(item(each.pictures, index)) for each in self.style]
+
+    def shift(self, frame: Frame, picture: Tensor, painted: Tensor, drawn: float) -> Tensor:
+        """Return the colour shift to add to `painted`, the stylized `picture`.
+
+        As far as the style is `drawn`, tones are left alone, so that its paper stays clean.
+        """
+        graded = to_device(self._graded_cells(frame, picture), painted)
+        before = resize(painted, size_of(graded), "bilinear")
+        lightness, chroma = split(self.amount * (graded - before))
+        after = before + join(LIGHTNESS * (1 - drawn) * lightness, CHROMA * chroma)
+        shift = _with_moments(after, before, frame.area) - before
+        return joint_bilateral_upsample(shift, picture, *SIGMAS)
+
+    def _graded_cells(self, frame: Frame, picture: Tensor) -> Tensor:
+        small = shrink(picture, 2 * CELLS).cpu()
+        own, cells = colours_of(small, frame.area), shrink(small, CELLS)
+        graded = (1 - self.amount) * cells
+        targets = self.colours(style_index(self.style, frame.index))
+        for each, target in zip(self.style, targets, strict=True):
+            colours = as_picture(palette_of(target, own).recolouring(as_colours(cells)))
+            graded += self.amount * each.weight * colours.reshape(cells.shape)
+        return graded
 
 
 def _with_moments(picture: Tensor, like: Tensor, area: Tensor | None) -> Tensor:

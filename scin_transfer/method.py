@@ -24,7 +24,7 @@ from ..runtime.seeds import stream
 from ..settings.painting import Stylizing
 from ..strokes.brush import mixed_brush
 from .flat_regions import STROKE_SIGMA, smooth_flat_regions
-from .local_colour import local_colour_shift
+from .local_colour import LocalColours
 from .network.base import SIDE_MULTIPLE, StyleNetwork
 from .network.code import StyleCode, mix_codes
 from .network.normalisation import Statistics
@@ -57,6 +57,7 @@ class ScinMethod(Method):
         self.strength, self.seed = self.settings.strength, self.settings.seed
         self.models, self.amount = (self.network, self.vgg), min(1, self.strength)
         self.matcher = Matcher(self.style, self.dino, self.settings.match, self.seed, self.cosines)
+        self.local_colours = LocalColours(self.style, self.amount)
         self.code = cached(self._code, self.style, "code", *self.models, most=MAX_CODES)
         self.brush = cached(partial(mixed_brush, self.style), self.style, "brush")
 
@@ -106,8 +107,7 @@ class ScinMethod(Method):
         plain = flat_mask(picture)
         even = smooth_flat_regions(painted, picture, plain) - blur(painted, STROKE_SIGMA)
         painted = painted + self.amount * plain * even
-        drawn = self.brush(key[0], 1).lines
-        painted += local_colour_shift(frame, picture, painted, self.style, self.amount, drawn)
+        painted += self.local_colours.shift(frame, picture, painted, self.brush(key[0], 1).lines)
         shift = self.amount * self.matcher.shift(frame, picture, painted)
         return painted + shift - shift.mean(1, keepdim=True)  # its tones are the painting's already
 

@@ -61,10 +61,8 @@ class EnlargeMethod(Method):
         tick = ticker(progress, sum(map(len, tiles)))
         style = self.style or [Reference(picture.cpu())]
         side = mean_side(whole) * frame.controls.stroke_size * mean_scale(style)
-        measure, key = (
-            self.brush if self.style else partial(_fine_brush, style),
-            cache_key(style, frame.index, side),
-        )
+        measure = self.brush if self.style else partial(_fine_brush, style)
+        key = cache_key(style, frame.index, side)
         brush = measure(*key).near(picture) if self.brushed() else None
         small = sharper = resize(photo, size_of(picture))
         enlarger = Enlarger(frame, small, brush, self.seed, own_marks=not self.style)

@@ -83,10 +83,7 @@ class InkMethod(Method):
     def _screen(self, frame: Frame, draft: Tensor, photo: Tensor) -> Tensor:
         """Lay the reference's hatching along the photo's forms, spread evenly from -1 to 1."""
         unit = stroke_unit(size_of(draft), frame.controls, self.style)
-        index, seed = (
-            style_index(self.style, frame.index),
-            derive_seed(self.seed, "inks"),
-        )
+        index, seed = style_index(self.style, frame.index), derive_seed(self.seed, "inks")
         brush = self.brush(index, max(1, round(unit))).near(draft)._replace(amount=0)
         care, texture, *_, skin = stroke_maps(frame, photo)
         painter = Painter(brush, unit, photo, care, torch.ones_like(care), seed)

@@ -90,10 +90,8 @@ class Painter:
         self, canvas: Canvas, number: int, radius: float, threshold: Tensor
     ) -> Strokes:
         size, length = self.size, radius * self.brush.length
-        sweeps, seed = (
-            math.ceil(SWEEPS[number > 0] * self.brush.length),
-            derive_seed(self.seed, number),
-        )
+        sweeps = math.ceil(SWEEPS[number > 0] * self.brush.length)
+        seed = derive_seed(self.seed, number)
         grid = jittered_grid(size, self.origin, length, sweeps, seed, canvas.colours.device)
         wanted = blur(canvas.reference, 0.2 * radius + 0.1)
         error = blur((canvas.colours - wanted).abs_().mean(1, keepdim=True), 0.5 * radius)

@@ -117,9 +117,8 @@ def _compare(before: Tensor, now: Tensor) -> tuple[GainOffset, float, float]:
     inside = warp(torch.ones_like(now[:, :1]), flow, "zeros").clamp(0, 1)
     before, now = blur(warp(before, flow), 1), blur(now, 1)
     unclipped = (torch.maximum(before, now).amax(1, keepdim=True) < CLIPPED) + 1e-3
-    inner = -dilate(-F.pad(inside, [1] * 4), 3)[
-        ..., 1:-1, 1:-1
-    ]  # the blur treats an edge differently
+    # The blur treats an edge differently.
+    inner = -dilate(-F.pad(inside, [1] * 4), 3)[..., 1:-1, 1:-1]
     inliers = inside
     for _ in range(3):
         weights = inliers * unclipped * inner
