@@ -10,11 +10,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from ..api import (
-    from_painting,
-    from_text,
-    paint_files,
-)
+from ..api import from_painting, from_text, paint_files
 from ..api.specs import ROLES
 from ..backbones.store import ModelStore
 from ..imaging.sizes import resize

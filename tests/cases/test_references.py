@@ -146,6 +146,6 @@ def test_a_remembering_reference_is_encoded_once_for_all_pipelines(vgg, studio):
     first = paint(photo(128, 128))
     known = dict(encodings)
     paint(photo(128, 128, "cat"), seed=1, strength=0.9)
-    assert {key[0] for key in known} == {"code", "meaning", "brush", "target"}
+    assert {key[0] for key in known} == {"code", "colours", "meaning", "brush", "target"}
     assert encodings.keys() == known.keys() and all(encodings[x] is known[x] for x in known)
     assert paint(photo(128, 128)).equal(first)
