@@ -95,9 +95,9 @@ class Moments:
     covariance: Tensor  # [B, C, C]
 
     @staticmethod
-    def of(rows: Tensor) -> "Moments":
-        """Measure [B, N, C]. The product is taken in the precision of `rows`, then made float32."""
-        return Moments(*_MeanAndCovariance.apply(rows))
+    def of(*rows: Tensor) -> "Moments":
+        """Measure each [B, N, C], as one batch. Products are taken in its precision."""
+        return Moments(*map(torch.cat, zip(*map(_MeanAndCovariance.apply, rows), strict=True)))
 
     @property
     def deviation(self) -> Tensor:

@@ -69,12 +69,6 @@ def colour_loss(result: Tensor, style: Tensor, random: torch.Generator) -> Tenso
     return F.l1_loss(ours, theirs) + F.l1_loss(result, style.take_along_dim(nearest, dim=1))
 
 
-def drawing_loss(result: Tensor, draft: Tensor, weights: Tensor) -> Tensor:
-    """Compare lightness without its finest marks, relative to the draft's contrast."""
-    error = blur((result - draft).mean(1, keepdim=True), 1)
-    return (weights * error.square()).mean() / (draft.mean(1).var(correction=0) + 1e-3)
-
-
 def tone_loss(result: Tensor, content: Tensor) -> Tensor:
     """Light places should stay the lighter ones, or the subject sinks into its ground."""
     ours, theirs = (10 * F.avg_pool2d(split(x)[0], 8, ceil_mode=True) for x in (result, content))

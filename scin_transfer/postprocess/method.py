@@ -13,11 +13,11 @@ from ...pipeline.stages import Frame
 from ...runtime.devices import device_of
 from ...runtime.seeds import stream
 from ..flat_regions import overlap_add, smooth_flat_regions, texture_patches
+from ..luminance_target import PRINT_BLEND, luminance_target, posterisation
 from ..method import MAX_CODES, Forward, ScinMethod
 from ..network.code import StyleCode
 from ..network.scin import Scin
 from ..semantic_colour import LIKELY, match_skin
-from .luminance_target import PRINT_BLEND, luminance_target, posterisation
 
 STROKE_JITTER, TONE_JITTER = 0.012, 0.03  # of the noise that a seed adds
 SHADOW = 0.25  # plain areas that are darker get fewer strokes

@@ -1,64 +1,65 @@
 """Gradient descent on a picture."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 
 import torch
 from torch import Tensor
 
 from ...imaging.colour.spaces import join, split
 from ...imaging.colour.transfer import match_histogram
-from ...imaging.sizes import scale_size, size_of, upsample
+from ...imaging.sizes import resize, scale_size, size_of, upsample
 from ...runtime.devices import to_device
-from ...strokes.abstraction import abstract, remove_halos
-from ..postprocess.luminance_target import HATCHING_TEST, posterisation
+from ...strokes.abstraction import abstract
 from .patches import STRIDE, PatchBank, patch_vote
+from .schedule import Band
 
-BANDS = (0.35, 0.8, 0.8, 0.6)  # each band's share of the step, from single pixels up by doubling
-BAND_CHROMA = (0.1, 0.4, 0.8, 1.0)  # and of that, chroma's: fine chroma is coloured grain
 EVERY = 4  # steps between projections, at an effort of 1. Each softens, so effort adds none
-COHERENCE = 0.5  # how far lightness is abstracted, so that marks join up and specks go
-HALOS = 0.4  # how far they are taken out each time; in full, highlights would go too
-TONES = 0.5  # how far each goes to the style's histogram
-CHROMA = 0.6  # how far chroma goes to that of the painting's nearest patches
+TONES, PALETTE = 0.4, 0.8  # how far each takes lightness and chroma to the style's histogram
+CHROMA = 0.5  # how far chroma goes to that of the painting's nearest patches
 
 
 def optimise_pyramid(
-    start: Tensor,
+    picture: Tensor,
     gradient: Callable[[Tensor], Tensor],
     project: Callable[[Tensor, int], Tensor],
+    bands: Sequence[Band],
     steps: int,
     rate: float,
 ) -> Iterator[Tensor]:
-    """Run Adam on a Laplacian pyramid that is added to `start`, and yield each step's picture.
+    """Run Adam on a Laplacian pyramid that is added to `picture`, and yield each step's result.
 
     `project` may change it then, and is told how many steps are left.
     """
-    size = size_of(start)
-    bands = [
-        start.new_zeros(1, 3, *scale_size(size, 0.5**i)).requires_grad_() for i in range(len(BANDS))
+    sizes = [scale_size(size_of(picture), 0.5**level) for level in range(len(bands))]
+    counts = [math.prod(size) for size in sizes]
+    shares = [
+        to_device([x, y, y], picture)[:, None].expand(3, n)
+        for (x, y), n in zip(bands, counts, strict=True)
     ]
-    optimiser = torch.optim.Adam(bands, betas=(0.7, 0.95), eps=1e-12)
-
-    @torch.enable_grad()
-    def compose() -> Tensor:
-        total = torch.zeros_like(bands[-1])
-        for band, share, chroma in reversed(list(zip(bands, BANDS, BAND_CHROMA, strict=True))):
-            total = upsample(total, size_of(band))
-            total = total + band * (share * to_device([1, chroma, chroma], band)[:, None, None])
-        return start + join(total[:, :1], total[:, 1:])
-
-    picture = compose()
+    scale = torch.cat(shares, dim=1)
+    change = torch.zeros_like(scale)  # all levels in a row, so that a step is few operators
+    optimiser = torch.optim.Adam([change], betas=(0.7, 0.95), eps=1e-12)
     for step in range(steps):
-        optimiser.zero_grad()
-        picture.backward(gradient(picture.detach()))
+        finest = torch.cat(split(gradient(picture)), dim=1)
+        levels = accumulate(sizes[1:], partial(resize, mode="bilinear"), initial=finest)
+        change.zero_().grad = torch.cat([level[0].flatten(1) for level in levels], dim=1)
         optimiser.param_groups[0]["lr"] = rate * min(1, 1.5 * (1 - step / steps))
         optimiser.step()
-        picture = compose()
-        projected = project(picture.detach(), steps - step - 1)
-        start = start + (projected - picture.detach())
-        picture = compose()
-        yield projected.clamp(0, 1)
+        parts = zip((scale * change)[None].split(counts, 2), sizes, strict=True)
+        total = _collapse([part.unflatten(2, size) for part, size in parts])
+        picture = project(picture + join(total[:, :1], total[:, 1:]), steps - step - 1)
+        yield picture.clamp(0, 1)
+
+
+def _collapse(pyramid: Sequence[Tensor]) -> Tensor:
+    *finer, total = pyramid
+    for level in reversed(finer):
+        total = level + upsample(total.contiguous(), size_of(level))
+    return total
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,13 @@ class Projection:
     """Every few steps, cleans a picture's lines and colours, and restores what is held."""
 
     bank: PatchBank
-    photo: Tensor
     draft: Tensor
     hold: Tensor  # [1, 1, H, W]: the share of the draft that stays
+    busy: Tensor  # 0 on a backdrop
     pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
+    printed: Tensor  # their `posterisation`
     area: Tensor | None
+    coherence: float  # how far lightness is abstracted, so that shapes join up and specks go
     every: int
     tile: int
     random: torch.Generator
@@ -78,12 +81,14 @@ class Projection:
     def __call__(self, picture: Tensor, steps_left: int) -> Tensor:
         if steps_left % self.every:
             return picture
-        coherence = COHERENCE if steps_left else COHERENCE / 2  # nothing would sharpen it again
-        picture = picture + coherence * split(abstract(picture, rounds=1) - picture)[0]
-        picture = picture.lerp(remove_halos(picture, self.photo), HALOS)
-        flat = posterisation(self.pixels, HATCHING_TEST)  # a print's inks are matched in full
-        matched = match_histogram(picture, self.area, self.pixels)
-        picture = picture.lerp(matched, TONES + (1 - TONES) * flat)
+        if self.coherence:
+            picture = picture + self.coherence * split(abstract(picture, rounds=1) - picture)[0]
+        # A print's inks are matched in full, and so what it holds is restored before.
+        picture = picture.lerp(self.draft, self.hold * self.printed)
+        towards = match_histogram(picture, self.area, self.pixels) - picture
+        lightness, chroma = split(towards)
+        partly = join(TONES * self.busy * lightness, PALETTE * chroma)  # a backdrop stays even
+        picture = picture + partly.lerp(towards, self.printed)
         shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
         chroma = split(patch_vote(picture, self.bank, shift, self.tile) - picture)[1]
-        return join(picture, CHROMA * chroma).lerp(self.draft, self.hold * (1 - flat))
+        return join(picture, CHROMA * chroma).lerp(self.draft, self.hold * (1 - self.printed))

@@ -5,7 +5,7 @@ import torch
 from ...imaging.colour.transfer import sample_pixels, tone_quantiles
 from ...imaging.references import Style
 from ...pipeline.stages import Frame
-from ..postprocess.luminance_target import posterisation
+from ..luminance_target import posterisation
 
 NEAR, FULL = 0.01, 0.8  # tones that count as equal, and how far those of a full draft go at least
 FULL_PRINT = 0.5  # a print's go less far, since a dark photo gets more ink than the print has

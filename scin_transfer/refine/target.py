@@ -1,6 +1,5 @@
 """The statistics and patches of a style at one size, which refinement compares with."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -20,26 +19,26 @@ BUSY = 0.35  # the share of a picture that counts as its objects and outlines
 
 
 class Target(NamedTuple):
-    textures: Sequence[Texture]  # of each of the `strata`
+    texture: Texture  # a batch, of the `strata`
     pixels: Tensor
     bank: PatchBank
 
 
-def target_of(vgg: Vgg, style: Style, index: int, side: int) -> Target:
+def target_of(vgg: Vgg, style: Style, index: int, side: int, levels: int) -> Target:
     device, weights = device_of(vgg), [reference.weight for reference in style]
     samples = [reference.sample(index, side) for reference in style]
     samples = [boost_low_contrast(picture.to(device), visible) for picture, visible in samples]
     textures = []
     for picture, visible in samples:
-        features = mark_features(vgg, picture)
-        textures.append([moments(features, x) for x in strata(picture, visible)])
-    blended = [blend_textures(stratum, weights) for stratum in zip(*textures, strict=True)]
-    return Target(blended, sample_pixels(samples, weights), build_patch_bank(samples, weights))
+        features, areas = mark_features(vgg, picture, levels), strata(picture, visible)
+        textures.append([Moments.of(*(tokens(level, x) for x in areas)) for level in features])
+    texture = blend_textures(textures, weights)
+    return Target(texture, sample_pixels(samples, weights), build_patch_bank(samples, weights))
 
 
-def mark_features(vgg: Vgg, picture: Tensor) -> list[Tensor]:
-    """Extract relu2_1 to relu4_1. The level before describes colours, and the next one objects."""
-    return vgg(picture, 4, replicate_padding=True)[1:]
+def mark_features(vgg: Vgg, picture: Tensor, levels: int) -> list[Tensor]:
+    """Leave out relu1_1, which describes colours, and is the largest."""
+    return vgg(picture, levels)[1:]
 
 
 def strata(picture: Tensor, area: Tensor | None) -> list[Tensor]:
@@ -54,7 +53,3 @@ def strata(picture: Tensor, area: Tensor | None) -> list[Tensor]:
     busy = (energy > tokens(energy, area).quantile(1 - BUSY)).float()
     area = torch.ones(()) if area is None else resize(area.cpu(), size_of(busy), "bilinear")
     return [area * (x + 1e-3) for x in (1 - busy, busy)]
-
-
-def moments(features: Sequence[Tensor], area: Tensor) -> Texture:
-    return [Moments.of(tokens(level, area)) for level in features]

@@ -22,9 +22,10 @@ from geodesic_style.imaging.references import Reference
 from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime.errors import InputError
 from geodesic_style.scin_transfer.losses import content_loss
-from geodesic_style.scin_transfer.refine import PASSES, refiner
-from geodesic_style.scin_transfer.refine.objective import Objective
+from geodesic_style.scin_transfer.refine import refiner
+from geodesic_style.scin_transfer.refine.objective import Drawing, Objective
 from geodesic_style.scin_transfer.refine.optimise import optimise_pyramid
+from geodesic_style.scin_transfer.refine.schedule import FINE, PASSES
 from geodesic_style.scin_transfer.refine.target import target_of
 from geodesic_style.scin_transfer.stylize import stylizer
 
@@ -73,11 +74,11 @@ def test_the_original_may_have_another_size_but_not_another_shape(vgg, draft):
 def test_tiles_share_their_statistics(vgg):
     """With statistics of its own, the dark half would be pulled to the same mean as the light."""
     picture = torch.cat([PHOTO * 0.3, 0.7 + PHOTO * 0.3], dim=3)
-    textures, free = target_of(vgg, STYLE, 0, 512).textures, torch.zeros(1, 1, 1, 1)
+    texture, free = target_of(vgg, STYLE, 0, 512, 4).texture, torch.zeros(1, 1, 1, 1)
 
     def tones(part, tile):
-        objective = Objective(vgg, textures, part, part, free, None, tile)
-        result = list(optimise_pyramid(part, objective, lambda x, _: x, 6, 0.02))[-1]
+        objective = Objective(vgg, texture, part, Drawing(part[:, :1], free, 1), free, None, tile)
+        result = list(optimise_pyramid(part, objective, lambda x, _: x, FINE, 6, 0.02))[-1]
         return torch.nn.functional.avg_pool2d(result, 128)
 
     whole, apart = tones(picture, 256), torch.cat([tones(x, 256) for x in picture.chunk(2, 3)], 3)
@@ -86,9 +87,14 @@ def test_tiles_share_their_statistics(vgg):
 
 def test_calm_places_are_compared_with_the_paintings_own_and_not_with_its_objects(vgg):
     art = 0.5 + 0.06 * (noise(1, 3, 256, 256) - 0.5)
-    wash = target_of(vgg, [Reference(art)], 0, 256).textures[0]
+
+    def strata():
+        texture = target_of(vgg, [Reference(art)], 0, 256, 4).texture
+        return ([level[torch.tensor([each])] for level in texture] for each in (0, 1))
+
+    wash, _ = strata()
     art[..., :48, :] = (torch.arange(256) // 8 % 2).float()  # a fence above the wash
-    calm, busy = target_of(vgg, [Reference(art)], 0, 256).textures
+    calm, busy = strata()
     assert texture_loss(calm, wash) < 0.1 * texture_loss(busy, wash)
 
 

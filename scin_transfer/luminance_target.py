@@ -8,14 +8,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ...imaging.colour.spaces import ramp
-from ...imaging.colour.transfer import FINE_KNOTS, PIXEL_SAMPLES, interpolate_curve, quantiles
-from ...imaging.filters import blur
-from ...imaging.references import Style, mean_scale
-from ...imaging.sizes import STROKE_SIDE, mean_side, size_of
-from ...imaging.statistics import spread_sample, tokens
-from ...pipeline.guides import preserve_weight
-from ...pipeline.stages import Frame
+from ..imaging.colour.spaces import ramp
+from ..imaging.colour.transfer import FINE_KNOTS, PIXEL_SAMPLES, interpolate_curve, quantiles
+from ..imaging.filters import blur
+from ..imaging.references import Style, mean_scale
+from ..imaging.sizes import STROKE_SIDE, mean_side, size_of
+from ..imaging.statistics import spread_sample, tokens
+from ..pipeline.guides import preserve_weight
+from ..pipeline.stages import Frame
 
 EDGE_GAIN, PRINT_EDGE_GAIN = 1.6, 3.0  # the weight of edges beside tones; a print is posterised
 LIKENESS_EDGE_GAIN = 3  # how many times that weight is added at full likeness
@@ -52,6 +52,7 @@ def luminance_target(
     edges = blur(lightness, max(1.1 * unit, 0.5)) - blur(lightness, max(4 * unit, 1.5))
     edges = edges / (blur(edges.square(), 10 * unit) + EDGE_FLOOR**2) ** 0.25
     ink = posterisation(pixels)
+    edges = edges.minimum(ink * edges)  # an edge's light side would be a halo, except in a print
     gain = EDGE_GAIN + ink * (PRINT_EDGE_GAIN - EDGE_GAIN)
     gain = gain * (1 + LIKENESS_EDGE_GAIN * preserve_weight(frame.likeness, photo))
     boosted = (lightness - lightness.mean()) / (lightness.std(correction=0) + 0.05) + gain * edges

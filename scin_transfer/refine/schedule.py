@@ -1,0 +1,26 @@
+"""Refinement works from coarse to fine: small sizes settle colours and shapes, and are cheap."""
+
+from typing import NamedTuple
+
+
+class Band(NamedTuple):
+    """One level of a Laplacian pyramid, by its shares of a step."""
+
+    lightness: float
+    chroma: float  # fine chroma is coloured grain
+
+
+# From single pixels up, by doubling. A small size's own pixels would be enlarged into mottle.
+BROAD = Band(0.12, 0.04), Band(0.5, 0.4), Band(0.85, 1), Band(0.95, 1.1), Band(0.9, 1.1)
+FINE = Band(0.4, 0.04), Band(0.8, 0.3), Band(0.8, 0.6), Band(0.6, 0.6)
+
+
+class Pass(NamedTuple):
+    size: float  # as a share of the first scale's
+    steps: int
+    rate: float
+    levels: int = 4  # of VGG
+
+
+PASSES = Pass(0.25, 12, 0.02, levels=5), Pass(0.5, 12, 0.02), Pass(1, 6, 0.015)
+WARM_START = Pass(0.5, 5, 0.005), Pass(1, 4, 0.01)  # for a key that starts from the last
