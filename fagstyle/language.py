@@ -1,7 +1,8 @@
 """Refusing prompts in other languages, and in other tools' syntax.
 
-Spelling cannot tell "sfumato" from "acquerello", but CLIP often can: it takes words that it does
-not understand for text in their language. Doubtful prompts pass. These checks are made when a
+Most prompts name a medium, and other languages' words for those are known. For the rest, spelling
+cannot tell a loan word or a name from a foreign word, but CLIP often can: it takes words that it
+does not understand for text in their language. Doubtful prompts pass. These checks are made when a
 prompt is read and not when a spec is made, so that a look opens whatever its prompt says.
 """
 
@@ -15,6 +16,7 @@ from torch import Tensor
 from ..backbones.clip import Clip, is_one_token
 from ..backbones.emphasis import plain, spans_of
 from ..runtime.errors import InputError
+from .art_words import is_foreign_art_word
 
 OTHER_SYNTAX = re.compile(
     r"""<\w[^<>\s]*>|<\w+:[^<>]*>  # <lora:ink:0.8>, <ink-style>
@@ -56,17 +58,24 @@ def require_readable(clip: Clip, text: str, name: str = "prompt") -> None:
         )
     words = unicodedata.normalize("NFC", plain(spans_of(text)))
     limit = FOREIGN_PHRASE if len(words.split()) > 1 else FOREIGN_WORD
-    if _mostly_rare(words) and _foreignness(clip, words) > limit:
+    names_art = any(map(is_foreign_art_word, WORD.findall(words)))
+    if _mostly_rare(words) and (names_art or _foreignness(clip, words) > limit):
         raise InputError(
             f"CLIP cannot read {words.strip()[:40]!r}: write the {name} in English. If it is a "
-            "name or a term of art, capitalise it, or say in English what it is"
+            "name or a term of art, say in English what it is"
         )
 
 
 def _mostly_rare(text: str) -> bool:
-    """Tell whether most letters, names aside, are in words that CLIP's vocabulary lacks."""
-    words = [x for x in WORD.findall(text) if not x[0].isupper() or len(x) > LONGEST_NAME]
-    return sum(-len(x) if is_one_token(x) else len(x) for x in words) > 0
+    """Tell whether most letters, names aside, are in words that are not English to CLIP."""
+
+    def rare_letters(word: str) -> int:
+        if is_foreign_art_word(word):
+            return len(word)
+        is_name = word[0].isupper() and len(word) <= LONGEST_NAME
+        return 0 if is_name else -len(word) if is_one_token(word) else len(word)
+
+    return sum(map(rare_letters, WORD.findall(text.lower() if text.isupper() else text))) > 0
 
 
 @torch.no_grad()

@@ -34,7 +34,7 @@ HEAD_START = 0.8  # of the last frame's change; with all of it, the style would 
 LIKENESS_RANGE = 6  # the ratio of the steps at a likeness of 0 and of 1
 DETAIL_RESTORED = 0.8
 SKIN_SHAPES = 0.05  # the share of a step that a face or a hand gets, beside the finest marks
-BARE, DRAWN = 0.004, 0.014  # the contrast of an area with nothing in it, and of one with shapes
+BARE, DRAWN = 0.004, 0.028  # the contrast of an area with nothing in it, and of one with shapes
 
 
 @dataclass(eq=False)

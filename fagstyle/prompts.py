@@ -12,7 +12,8 @@ from ..settings.words import SOURCE_PROMPT
 from .language import require_readable
 
 NEUTRAL_PROMPTS = ("Photo", "a picture", "an image", "a painting", "art")
-STRAY_TEMPLATES = ("a face, {}", "an eye, {}", "lips, {}", "written words, {}")
+STRAYS = "a face", "an eye", "lips", "people", "a person standing", "a creature", "written words"
+STRAY_TEMPLATES = tuple(f"{each}, {{}}" for each in STRAYS)
 HARMLESS_TEMPLATES = ("a surface, {}", "a landscape, {}", "an object, {}", "a background, {}")
 
 
@@ -58,7 +59,7 @@ def neutral_embedding(clip: Clip) -> Tensor:
 
 
 def stray_directions(clip: Clip, prompt: str) -> Tensor:
-    """Find the unit directions [N, D] of what CLIP tends to draw unasked: faces and lettering."""
+    """Find the unit directions [N, D] of what CLIP tends to draw unasked: figures and lettering."""
     plain = clip.embed_ensemble(HARMLESS_TEMPLATES, prompt)
     strays = torch.stack([clip.embed_ensemble([template], prompt) for template in STRAY_TEMPLATES])
     return F.normalize(strays - plain, dim=1)

@@ -135,7 +135,7 @@ class _StyleTerms:
         changes = [after - before for after, before in zip(of_result, of_source, strict=True)]
         values = (direction_loss(change, self.text - self.source_text) for change in changes)
         terms["patch direction"] = term(values, self.direction_weight)
-        if self.tuning.strays:  # no face or lettering should appear where there was none
+        if self.tuning.strays:  # no figure or lettering should appear where there was none
             values = ((change @ self.strays.T).relu().square().sum(1).mean() for change in changes)
             terms["stray subjects"] = term(values, self.loss.direction_weight * self.tuning.strays)
         return terms

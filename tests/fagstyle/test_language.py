@@ -1,4 +1,6 @@
-"""FOREIGN and ENGLISH are held out: tune `language.py` on other prompts."""
+"""The model-written files in `prompts/` are held out: tune the checks on other prompts."""
+
+from pathlib import Path
 
 import pytest
 from support.pictures import photo
@@ -60,7 +62,21 @@ def test_english_with_loan_words_names_and_typos_passes(clip):
 
 def test_other_languages_are_refused(clip):
     assert refused(clip, OTHER_SCRIPTS) == OTHER_SCRIPTS
-    assert len(refused(clip, FOREIGN)) >= 19
+    assert {*FOREIGN} - {*refused(clip, FOREIGN)} == {  # CLIP reads these, or nearly
+        "affiche publicitaire ancienne",
+        "affresco rinascimentale",
+        "glas in lood",
+        "lavis à l'encre de Chine",
+    }
+
+
+def test_most_held_out_foreign_prompts_are_refused_and_hardly_an_english_one(clip):
+    foreign, english = (
+        Path(__file__).with_name("prompts").joinpath(name).read_text("utf-8").splitlines()
+        for name in ("foreign.txt", "english.txt")
+    )
+    assert len(refused(clip, foreign)) >= 92
+    assert len(refused(clip, english)) <= 1
 
 
 @pytest.mark.parametrize(
@@ -79,7 +95,13 @@ def test_the_refusal_says_what_to_do_wherever_a_prompt_is_read(clip, prompt):
 
 
 def test_capitals_or_english_words_let_a_rare_name_pass(clip):
-    named = ["Tivadar Csontváry Kosztka", "a landscape painting by csontváry"]
+    named = [
+        "Tivadar Csontváry Kosztka",
+        "Mort Drucker",
+        "De Stijl",
+        "OIL ON CANVAS",
+        "a landscape painting by csontváry",
+    ]
     assert refused(clip, named) == []
 
 
