@@ -16,7 +16,8 @@ REGULARISER = 1e-5  # added to the structure tensor: a squared gradient that noi
 HALF_CONFIDENCE = 1e-4  # the corner response at which a pixel's flow counts half
 NEIGHBOURS, MARGIN = (8, 3), 0.002  # px to the neighbours, and how much better their flow must fit
 SMOOTH_SIGMA, GLOBAL_WEIGHT = 1.5, 0.003  # the blur of the flow, and the weight of its mean
-STEPS = 3
+JITTER, STEADY_SIGMA = 0.15, 6.0  # px: the flow's noise, and the blur that removes it
+STEPS = 2
 
 
 def optical_flow(before: Tensor, now: Tensor) -> Tensor:
@@ -30,7 +31,13 @@ def optical_flow(before: Tensor, now: Tensor) -> Tensor:
         if mean_side(size_of(pair)) <= MAX_SIDE:
             before, now = blur(pair, 0.6).split(1, dim=1)
             flow = _refine(before, now, _resize_flow(flow, size_of(pair)))
-    return _resize_flow(flow, size)
+    return _resize_flow(_steady(flow), size)
+
+
+def _steady(flow: Tensor) -> Tensor:
+    """Even out the slight differences that noise makes in a flow: they would shake the strokes."""
+    detail = flow - blur(flow, STEADY_SIGMA)
+    return flow - detail * (-blur(detail.square().sum(1, keepdim=True), 2) / JITTER**2).exp()
 
 
 def _refine(before: Tensor, now: Tensor, flow: Tensor) -> Tensor:
