@@ -76,7 +76,7 @@ def learn(
     """Remember the pairs' colours, train the network, and keep as marks what it cannot draw."""
     with differentiable(dino):
         side = max(MIN_SIDE, mean_side(size_of(pairs[0].before)))
-        tokens = [dino(pair.before, CELLS).tokens for pair in pairs]
+        tokens = [dino.meaning(pair.before, CELLS) for pair in pairs]
         memory = remember(pairs, tokens)
         sheets = [x.to(device_of(dino)) for x in _sheets(pairs, tokens, memory)]
         with borrowed_global_stream(settings.seed, "manner"):

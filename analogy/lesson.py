@@ -65,7 +65,7 @@ class Lesson:
     def draw(self, photo: Tensor, dino: Dino) -> Tensor:
         """Give `photo`, of about the lesson's `side`, the artist's colours, flats and lines."""
         memory = Memory(**{x: y.to(photo) for x, y in self._part("memory").items()})
-        recalled = recall(memory, photo, dino(photo, CELLS).tokens)
+        recalled = recall(memory, photo, dino.meaning(photo, CELLS))
         guides = guides_of(photo, recalled, familiarity(memory, photo)).to(device_of(dino))
         weights = {name: to_device(x, guides) for name, x in self._part("manner").items()}
         drawn = functional_call(self._network, weights, pad_replicate(guides, [REACH] * 4))

@@ -16,7 +16,7 @@ from ..runtime.gradients import deterministic_attention
 from ..runtime.progress import Downloading
 from ..runtime.seeds import stream
 from .downloads import HubFile
-from .segmenter import segment
+from .segmenter import Segments, segment
 from .vgg import DEVIATION, MEAN
 from .vit import PATCH, TRAINED_CELLS, VisionTransformer
 from .weights import assemble, locate, read_tensors, reading
@@ -37,16 +37,8 @@ PLACE_AXES = 8
 
 
 class DinoFeatures(NamedTuple):
-    """What a picture shows. After the tokens come its `Segments`."""
-
     tokens: Tensor  # [1, C, h, w]: unit vectors, near to each other for like things
-    faces: Tensor
-    skin: Tensor
-    lettering: Tensor
-
-    def attenuate_large_faces(self) -> "DinoFeatures":
-        """Faces that fill the picture count for less: strokes are small beside their eyes."""
-        return self._replace(faces=self.faces * (1.25 - 1.25 * self.faces.mean()).clamp(0.5, 1))
+    segments: Segments
 
 
 class Dino(nn.Module):
@@ -68,15 +60,22 @@ class Dino(nn.Module):
             x = net.norm(net.blocks(x))[:, 1:]
         return F.normalize(x.float(), dim=2).mT.unflatten(2, cells)
 
-    def forward(self, picture: Tensor, cells: float | None = None) -> DinoFeatures:
+    def forward(self, picture: Tensor) -> DinoFeatures:
         """A larger picture is read in more cells, so that its smaller faces are found."""
         size = size_of(picture)
         least = max(MIN_CELLS, min(FOR_FACES, mean_side(size) / PATCH))
-        cells = cells or min(max(mean_side(size) / PIXELS_PER_CELL, least), MAX_CELLS)
+        cells = min(max(mean_side(size) / PIXELS_PER_CELL, least), MAX_CELLS)
         tokens = self.features(picture, cells_for(size, cells))
+        return DinoFeatures(self._without_place(tokens).to(picture), segment(tokens, picture))
+
+    def meaning(self, picture: Tensor, cells: float) -> Tensor:
+        """Read only the `tokens` of `forward`, in about `cells`² cells."""
+        tokens = self.features(picture, cells_for(size_of(picture), cells))
+        return self._without_place(tokens).to(picture)
+
+    def _without_place(self, tokens: Tensor) -> Tensor:
         rows, axes = tokens.movedim(1, 3), to_device(self._place_axes, tokens)
-        meaning = F.normalize(rows - rows @ axes.T @ axes, dim=3).movedim(3, 1)
-        return DinoFeatures(*(x.to(picture.device) for x in (meaning, *segment(tokens, picture))))
+        return F.normalize(rows - rows @ axes.T @ axes, dim=3).movedim(3, 1)
 
     @cached_property
     def _place_axes(self) -> Tensor:

@@ -1,7 +1,6 @@
-"""A small decoder on DINOv2's tokens, which finds faces, skin and lettering."""
+"""A small decoder on DINOv2's tokens, which finds faces, skin, hair and lettering."""
 
-from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import torch
@@ -11,6 +10,7 @@ from torch import Tensor
 from ..imaging.filters import blur
 from ..imaging.sizes import resize, scale_size, size_of
 from ..runtime.devices import to_device
+from .vit import WIDTH
 from .weights import ASSETS, read_tensors
 
 ZOOM = 6  # its pixels across one of DINOv2's cells
@@ -22,33 +22,35 @@ class Segments(NamedTuple):
 
     faces: Tensor  # of people and of animals
     skin: Tensor  # of people, with their eyes and lips
+    hair: Tensor  # loosely: it reaches onto collars and the ground
     lettering: Tensor
+
+    @property
+    def small_faces(self) -> Tensor:
+        """Faces that fill the picture count for less: strokes are small beside their eyes."""
+        return self.faces * (1.25 - 1.25 * self.faces.mean()).clamp(0.5, 1)
 
 
 def segment(tokens: Tensor, picture: Tensor) -> Segments:
-    """Segment `picture` by its `tokens` [1, 384, h, w]."""
+    """Segment `picture`. Its `tokens` [1, 384, h, w] say what is there, and it where that ends."""
     small = resize(picture, scale_size(size_of(tokens), ZOOM), "bilinear").to(tokens)
-    weights = {name: to_device(x, tokens) for name, x in _shipped().items()}
-    _, face, body, animal, lettering = decode(weights, tokens, small).softmax(1).split(1, dim=1)
-    return Segments(face + animal, face + body, lettering)
-
-
-def decode(weights: Mapping[str, Tensor], tokens: Tensor, small: Tensor) -> Tensor:
-    """Compute the classes' logits. The tokens say what is there, and `small` where it ends."""
-
-    def layer(name: str, x: Tensor, dilation: int = 1) -> Tensor:
-        kernel = weights[f"{name}.weight"]
-        x = F.pad(x, [dilation * (kernel.shape[3] // 2)] * 4, "replicate")
-        return F.conv2d(x, kernel, weights[f"{name}.bias"], dilation=dilation)
-
-    meaning = layer("cells", layer("tokens", tokens * tokens.shape[1] ** 0.5).relu())
-    meaning = resize(meaning.float(), size_of(small), "bilinear")
+    enlarge, tokens = partial(resize, size=size_of(small), mode="bilinear"), tokens * WIDTH**0.5
+    meaning = enlarge(_layer("cells", _layer("tokens", tokens).relu()).float())
     tint = 8 * (small / (small.mean(1, keepdim=True) + 0.05)).diff(dim=1)
     x = torch.cat([meaning, tint, 4 * small - 2, 8 * (small - blur(small, 4))], dim=1)
-    x = layer("pixels", x).relu()
+    x = _layer("pixels", x).relu()
     for dilation in (2, 4, 1):
-        x = x + layer(f"dilated {dilation}", x, dilation).relu()
-    return meaning[:, :CLASSES] + layer("classes", x)
+        x = x + _layer(f"dilated {dilation}", x, dilation).relu()
+    chances = (meaning[:, :CLASSES] + _layer("classes", x)).softmax(1)
+    other, face, body, animal, lettering = chances.split(1, dim=1)
+    hair = other * enlarge(_layer("hair", tokens).float()).sigmoid()
+    return Segments._make(x.to(picture) for x in (face + animal, face + body, hair, lettering))
+
+
+def _layer(name: str, x: Tensor, dilation: int = 1) -> Tensor:
+    kernel, bias = (to_device(_shipped()[f"{name}.{part}"], x) for part in ("weight", "bias"))
+    x = F.pad(x, [dilation * (kernel.shape[3] // 2)] * 4, "replicate")
+    return F.conv2d(x, kernel, bias, dilation=dilation)
 
 
 @cache

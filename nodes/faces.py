@@ -40,7 +40,7 @@ class FindFaces(io.ComfyNode):
         size, progress = size_of(pictures), host_progress(previews=False)
         faces = torch.empty(len(pictures), 1, *size)
         for index, picture in enumerate(pictures.split(1)):
-            found = resize(dino(to_rgb(picture)).faces, size, "bilinear")[0]
+            found = resize(dino(to_rgb(picture)).segments.faces, size, "bilinear")[0]
             faces[index] = ((found - DOUBTFUL) / (SURE - DOUBTFUL)).clamp(0, 1)
             progress(index + 1, len(pictures), picture)
         lit = to_rgb(pictures[:1]).cpu() * (DIMMED + (1 - DIMMED) * faces[:1])

@@ -163,9 +163,9 @@ class FrameInputs:
         return [cost // math.gcd(*costs) for cost in costs]
 
     def _guides(self, photo: Tensor) -> tuple[Tensor, DinoFeatures | None]:
-        features = self.dino(photo).attenuate_large_faces() if self.dino else None
+        features = self.dino(photo) if self.dino else None
         likeness_mask = None if self.likeness_mask is None else to_device(self.likeness_mask, photo)
-        faces = features.faces if features and self.controls.faces else None
+        faces = features.segments.small_faces if features and self.controls.faces else None
         return likeness_map(photo, self.controls.likeness, faces, likeness_mask), features
 
     def _masked(self, progress: Progress, picture: Tensor) -> Progress:

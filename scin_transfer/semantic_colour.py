@@ -50,7 +50,7 @@ class Matcher:
         encoded = []
         for reference in self.style:
             picture, visible = sample_at(item(reference.pictures, index).cpu(), 256)
-            features = self.dino(picture, CELLS).tokens
+            features = self.dino.meaning(picture, CELLS)
             colours = resize(picture, size_of(features), "bilinear")
             encoded.append((tokens(features, visible)[0], tokens(colours, visible)[0]))
         return encoded

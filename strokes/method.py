@@ -5,6 +5,7 @@ from functools import partial
 
 from torch import Tensor
 
+from ..imaging.colour.transfer import colour_range
 from ..imaging.controls import Controls
 from ..imaging.filters import blur, cross_fade, guided_blur
 from ..imaging.references import Style, cached, limit_chroma, mean_scale, style_index
@@ -20,7 +21,7 @@ from .abstraction import abstract, outlines, remove_halos
 from .brush import MARK_SIGMA, Brush, mixed_brush
 from .maps import StrokeMaps, stroke_maps
 from .painterly import Painter, contrast_of
-from .skin import relight_skin
+from .sitter import darken_hair, relight_skin
 
 CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not the draft, if brushed
 WASHED = 0.75  # the share of a backdrop's texture that goes, since it holds the painting's shapes
@@ -67,11 +68,13 @@ def _reference_image(draft: Tensor, photo: Tensor, maps: StrokeMaps, brush: Brus
     reference = remove_halos(restore_detail(draft, photo, enlarge(maps.lettering)), photo)
     wash = guided_blur(reference, photo.mean(1, keepdim=True), 8, 0.03)
     reference = reference.lerp(wash, WASHED * maps.flat)
+    if maps.hair is not None:
+        reference = darken_hair(reference, photo, enlarge(maps.hair), brush)
     if maps.skin is not None:
         clean = CLEAN_SKIN * (1 + brush.amount) / 2 * enlarge(maps.skin)
         reference = reference.lerp(relight_skin(photo, draft, maps.skin, brush), clean)
     if brush.lines:
-        ink = draft.flatten(2).quantile(0.01, 2)[..., None, None]
+        ink, _ = colour_range(draft)
         drawn = OUTLINE_OPACITY * brush.lines * outlines(photo, enlarge(maps.care))
         reference = reference.lerp(reference.minimum(ink), drawn)
     return abstract(reference, enlarge(1 / maps.care)[0, 0], rounds=1)

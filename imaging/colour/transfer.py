@@ -62,6 +62,12 @@ def clamp_chroma(picture: Tensor, limits: Tensor) -> Tensor:
     return fit_gamut(join(lightness, flat.view(chroma.shape)))
 
 
+def colour_range(picture: Tensor) -> Tensor:
+    """Measure the dark and the light end of each channel, without specks: [2, 1, 3, 1, 1]."""
+    ends = picture[..., ::2, ::2].flatten(2).quantile(to_device([0.01, 0.99], picture), dim=2)
+    return ends[..., None, None]
+
+
 def _shrink(picture: Tensor) -> Tensor:
     return resize(picture, with_mean_side(size_of(picture), TONE_SIDE), "bilinear")
 

@@ -59,7 +59,7 @@ class PostprocessedMethod(ScinMethod):
         ground = smooth_flat_regions(painted, picture, plain) + strokes
         painted = painted.lerp(ground, self.amount * plain * (1 - kept))
         if frame.features and frame.controls.faces:
-            found = frame.features.faces.maximum(frame.features.skin)
+            found = frame.features.segments.small_faces.maximum(frame.features.segments.skin)
             cells = resize(found, size_of(frame.features.tokens), "bilinear")
             painted = match_skin(painted, picture, self.amount * (1 - ink) * cells, pixels)
         return restore_detail(painted, picture, DETAIL_RESTORED * kept)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
 
@@ -10,16 +9,9 @@ import torch
 from torch import Tensor
 
 from ...imaging.colour.spaces import join, split
-from ...imaging.colour.transfer import match_histogram
 from ...imaging.sizes import resize, scale_size, size_of, upsample
 from ...runtime.devices import to_device
-from ...strokes.abstraction import abstract
-from .patches import STRIDE, PatchBank, patch_vote
 from .schedule import Band
-
-EVERY = 4  # steps between projections, at an effort of 1. Each softens, so effort adds none
-TONES, PALETTE = 0.4, 0.8  # how far each takes lightness and chroma to the style's histogram
-CHROMA = 0.5  # how far chroma goes to that of the painting's nearest patches
 
 
 def optimise_pyramid(
@@ -60,35 +52,3 @@ def _collapse(pyramid: Sequence[Tensor]) -> Tensor:
     for level in reversed(finer):
         total = level + upsample(total.contiguous(), size_of(level))
     return total
-
-
-@dataclass(frozen=True)
-class Projection:
-    """Every few steps, cleans a picture's lines and colours, and restores what is held."""
-
-    bank: PatchBank
-    draft: Tensor
-    hold: Tensor  # [1, 1, H, W]: the share of the draft that stays
-    busy: Tensor  # 0 on a backdrop
-    pixels: Tensor  # [3, N] of the style, in the proportions that suit the photo
-    printed: Tensor  # their `posterisation`
-    area: Tensor | None
-    coherence: float  # how far lightness is abstracted, so that shapes join up and specks go
-    every: int
-    tile: int
-    random: torch.Generator
-
-    def __call__(self, picture: Tensor, steps_left: int) -> Tensor:
-        if steps_left % self.every:
-            return picture
-        if self.coherence:
-            picture = picture + self.coherence * split(abstract(picture, rounds=1) - picture)[0]
-        # A print's inks are matched in full, and so what it holds is restored before.
-        picture = picture.lerp(self.draft, self.hold * self.printed)
-        towards = match_histogram(picture, self.area, self.pixels) - picture
-        lightness, chroma = split(towards)
-        partly = join(TONES * self.busy * lightness, PALETTE * chroma)  # a backdrop stays even
-        picture = picture + partly.lerp(towards, self.printed)
-        shift = torch.randint(STRIDE, (2,), generator=self.random).tolist()
-        chroma = split(patch_vote(picture, self.bank, shift, self.tile) - picture)[1]
-        return join(picture, CHROMA * chroma).lerp(self.draft, self.hold * (1 - self.printed))

@@ -12,7 +12,7 @@ from geodesic_style.imaging.sizes import resize, size_of
 
 
 def found(dino, picture, name):
-    return resize(getattr(dino(picture), name), size_of(picture), "bilinear")[0, 0]
+    return resize(getattr(dino(picture).segments, name), size_of(picture), "bilinear")[0, 0]
 
 
 @pytest.mark.parametrize(("side", "light"), [(448, 1), (200, 1), (300, 0.3)])
@@ -46,7 +46,7 @@ def test_faces_are_found_in_glasses_and_in_profile(dino, person, gamma):
 
 def test_a_picture_with_no_face_has_none(dino):
     for picture in (photo(400, 600, "coffee"), photo(400, 600, "rocket"), painting("harvest")):
-        assert dino(picture).faces.max() < 0.1
+        assert dino(picture).segments.faces.max() < 0.1
 
 
 def test_every_face_of_a_row_of_small_ones_is_found(dino):
@@ -62,9 +62,14 @@ def test_people_have_skin_and_their_hair_pets_and_things_have_none(dino):
     skin = found(dino, photo(512, 512), "skin")
     assert skin[88:152, 200:248].min() > 0.9
     assert skin[25:50, 200:260].mean() < 0.1 and skin[256:].mean() < 0.05
-    cat = dino(photo(300, 450, "cat"))
+    cat = dino(photo(300, 450, "cat")).segments
     assert cat.faces.max() > 0.9
-    assert cat.skin.mean() < 0.005 and dino(photo(400, 600, "coffee")).skin.max() < 0.01
+    assert cat.skin.mean() < 0.005 and dino(photo(400, 600, "coffee")).segments.skin.max() < 0.01
+
+
+def test_hair_is_found_on_a_head_and_not_on_things(dino):
+    assert found(dino, photo(512, 512), "hair")[25:50, 200:260].mean() > 0.6
+    assert found(dino, photo(400, 600, "coffee"), "hair").mean() < 0.02
 
 
 def test_bold_lettering_is_found_on_a_busy_ground(dino):
@@ -72,4 +77,4 @@ def test_bold_lettering_is_found_on_a_busy_ground(dino):
     ImageDraw.Draw(sign := to_pil(plain)).text((20, 330), "OPEN 24", "white", font_size=48)
     lettering = found(dino, from_pil(sign), "lettering")
     assert lettering[345:372, 30:200].mean() > 0.6 and lettering[:300].max() < 0.1
-    assert dino(plain).lettering.max() < 0.1
+    assert dino(plain).segments.lettering.max() < 0.1

@@ -152,3 +152,12 @@ def test_a_prints_draft_counts_as_a_full_one(vgg, scin):
         for strength in (None, 1)
     )
     assert torch.equal(read, known)
+
+
+def test_shapes_that_the_draft_lost_come_back_from_the_photo(vgg, draft):
+    smeared = blur(draft, 8)
+    result = refiner(STYLE, vgg, controls=Controls(stroke_size=4), strength=1)(
+        smeared, originals=PHOTO
+    )
+    before, after = (correlation(band(x, 1, 3), band(PHOTO, 1, 3)) for x in (smeared, result))
+    assert before < 0.4 and after > 0.7

@@ -21,6 +21,7 @@ from geodesic_style.imaging.files import from_pil
 from geodesic_style.imaging.filters import blur
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.strokes import canvas, method
+from geodesic_style.strokes.abstraction import outlines
 from geodesic_style.strokes.method import stroke_renderer
 
 STYLE = [gs.Reference(painting())]
@@ -176,3 +177,17 @@ def test_the_paintings_grain_shows_on_outlines_too():
     plain, woven = (strokes(step, [gs.Reference(x.clamp(0, 1))]) for x in (smooth, smooth + weave))
     edge = ..., slice(254, 258), slice(None)
     assert woven[edge].diff().abs().mean() > 3 * plain[edge].diff().abs().mean()
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_dark_hair_on_a_darker_ground_stays_dark(dino, drawn):
+    light = torch.full((1, 1, 512, 512), 0.12)
+    light[..., 15:110, 150:300], light[..., 75:180, 180:272] = 0.4, 1
+    person, art = photo(512, 512) * blur(light, 4), painting("harvest")
+    if drawn:
+        art = 1 - outlines(blur(photo(512, 512, "coffee"), 1)).expand(1, 3, -1, -1)
+    kept, lost = (
+        gs.from_painting(art, controls=gs.Controls(faces=x))(person)[..., 30:65, 190:260].mean()
+        for x in (True, False)
+    )
+    assert kept < 0.75 * lost

@@ -1,7 +1,6 @@
 """A small result of each default path. Run this file with names to draw those pictures anew."""
 
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
@@ -11,9 +10,7 @@ from support.adm import TINY, generated_weights
 from support.pictures import left_half, line_drawing, painting, pan, photo
 
 from geodesic_style import from_painting, from_palette
-from geodesic_style.backbones import store
 from geodesic_style.backbones.clip import load_clip
-from geodesic_style.backbones.dino import Dino
 from geodesic_style.backbones.vgg import load_vgg
 from geodesic_style.backbones.weights import assemble
 from geodesic_style.fagstyle.guidance import text_guidance
@@ -33,21 +30,8 @@ GOLDEN = ROOT / "tests/release/golden"
 PHOTO, STYLE, SMALL = photo(128, 128), [Reference(painting(), scale=0.5)], Controls(stroke_size=4)
 
 
-@contextmanager
 def in_float32():
-    """DINOv2 keeps its face templates, which must not pass from one precision to the other."""
-
-    def forget_templates():
-        for model in store._loaded.values():
-            if isinstance(model, Dino):
-                model._known = None
-
-    with patch("torch.cpu._is_avx512_bf16_supported", lambda: False):
-        forget_templates()
-        try:
-            yield
-        finally:
-            forget_templates()
+    return patch("torch.cpu._is_avx512_bf16_supported", lambda: False)
 
 
 def one_pass(clip, vgg):

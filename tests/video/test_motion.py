@@ -1,6 +1,6 @@
 import pytest
 import torch
-from support.pictures import photo
+from support.pictures import pan, photo
 
 from geodesic_style.pipeline.video.flow import optical_flow, warp
 
@@ -17,3 +17,9 @@ def test_a_known_motion_is_found(offset):
 def test_a_flat_or_tiny_frame_does_not_move(size):
     frame = torch.full((1, 1, *size), 0.5)
     assert optical_flow(frame, frame).abs().max() < 1e-3
+
+
+def test_noise_hardly_shakes_the_flow_of_a_pan():
+    before, now = pan(photo(192, 195), 2).split(1)
+    error = (optical_flow(before, now) - torch.tensor([3, 0])[:, None, None]).norm(dim=1)
+    assert error[:, 16:-16, 16:-16].mean() < 0.027  # 0.038 without evening it out
