@@ -10,7 +10,7 @@ from torch import Tensor
 from ...backbones.dino import Dino
 from ...backbones.vgg import Vgg
 from ...imaging.colour.transfer import match_tones, tone_quantiles
-from ...imaging.filters import value_noise
+from ...imaging.filters import blur, value_noise
 from ...imaging.references import Style, cache_key, cached, limit_chroma
 from ...imaging.sizes import Size, mean_side, resize, scale_size, size_of
 from ...imaging.tiles import to_model_device
@@ -20,22 +20,18 @@ from ...runtime.devices import to_device
 from ...runtime.progress import Progress, ticker
 from ...runtime.seeds import stream
 from ...settings.painting import Refining
-from ..luminance_target import posterisation
 from ..semantic_colour import Matcher
 from .guides import Guides, guides_of
 from .objective import Drawing, Objective
 from .optimise import optimise_pyramid
 from .projection import Projection
-from .schedule import BROAD, FINE, PASSES, WARM_START, Pass
+from .schedule import PASSES, WARM_START, Pass
 from .strength import estimate_strength
 from .target import Target, target_of
 
 NOISE = 0.02  # added to the start, so that each seed lays other strokes
-DRAWN = 0.3  # how far the start moves to the drawing
+DRAWN = 0.3  # how far the start moves to the drawing, but for the photo's grain
 CONTRAST = 0.2  # the deviation of a style's lightness that the rates suit
-# The drawing's weight on a backdrop, and what a print adds to it, where it is 1 elsewhere.
-GROUND, PRINT = 0.22, 2.5
-COHERENCE = 0.35  # of the passes that are enlarged
 EVERY = 4  # steps between projections, at an effort of 1. Each softens, so effort adds none
 MOSTLY_NEW = 0.6  # a key of which more is new does not start from the last
 
@@ -85,7 +81,7 @@ class RefineMethod(Method):
             carried = (resize(x, size_of(draft)) for x in frame.previous)
             return draft.lerp(*(to_device(x, draft) for x in carried))
         noise = NOISE * value_noise(draft, 8, stream(self.seed, "start"))
-        drawn = DRAWN * guides.busy * (guides.drawing - draft.mean(1, keepdim=True))
+        drawn = DRAWN * guides.busy * blur(guides.drawing - draft, 1.2)
         return draft + self.matcher.shift(frame, photo, draft) + drawn + noise
 
     def _steps(self, each: Pass) -> int:
@@ -97,18 +93,17 @@ class RefineMethod(Method):
         target = self._target(frame, size_of(start), each)
         # Statistics settle in a few steps, so further ones are smaller, and go to the subject.
         longer, pixels = max(1, self.effort), target.pixels.to(start)
-        weight = longer**1.5 * self.settings.content * guides.likeness
-        close = GROUND + (1 - GROUND) * guides.busy + PRINT * posterisation(pixels)
-        drawing = Drawing(guides.drawing, weight.sqrt() * close, sigma=each.size)
+        content = longer**1.5 * self.settings.content
+        drawing = Drawing(guides.drawing, content**0.5 * guides.closeness, each.sigma)
+        weight = content * guides.care
         objective = Objective(
             self.vgg, target.texture, guides.photo, drawing, weight, frame.area, tile
         )
-        bands, coherence = (FINE, 0) if each.size == 1 else (BROAD, COHERENCE)
         random, every = stream(self.seed, "mend"), round(EVERY * longer)
-        projection = Projection(target, guides, frame.area, coherence, tile, random)
+        projection = Projection(target, guides, frame.area, each.coherence, tile, random)
 
         def project(picture: Tensor, steps_left: int) -> Tensor:
             return picture if steps_left % every else projection(picture)
 
         rate = each.rate / longer**0.5 * float((pixels.mean(0).std() / CONTRAST).clamp(0.5, 2))
-        return optimise_pyramid(start, objective, project, bands, self._steps(each), rate)
+        return optimise_pyramid(start, objective, project, each.bands, self._steps(each), rate)

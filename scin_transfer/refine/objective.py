@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 
 from ...backbones.texture import Texture, blend_textures, texture_loss
 from ...backbones.vgg import STRIDE, Vgg
+from ...imaging.colour.spaces import split
 from ...imaging.filters import blur
 from ...imaging.sizes import Size, pad_replicate, resize, size_of
 from ...imaging.statistics import Moments, kept_places, tokens
@@ -20,20 +21,22 @@ from ..losses import content_loss, energy_loss
 from .target import mark_features, strata
 
 ENERGY, CONTENT, DRAWING, RANGE = 1.5, 0.55, 1.35, 2.0  # weights, where the texture's is 1
+HUES = 0.08  # the weight of chroma in the drawing, where lightness has 1
 CONTENT_LEVEL = 2  # relu4_1, among the `mark_features`
 OVERLAP = 32
 
 
 class Drawing(NamedTuple):
-    """The lights and darks that a picture should have. Both maps are [1, 1, H, W]."""
+    """The lights and darks that a picture should have, and less strictly its colours."""
 
-    lightness: Tensor
-    weight: Tensor
+    picture: Tensor
+    weight: Tensor  # [1, 1, H, W]
     sigma: float  # px; finer marks are free
 
     def loss(self, picture: Tensor) -> Tensor:
-        error = blur(picture.mean(1, keepdim=True) - self.lightness, self.sigma)
-        return (self.weight * error.square()).mean() / (self.lightness.var(correction=0) + 1e-3)
+        lightness, chroma = split(blur(picture - self.picture, self.sigma))
+        error = lightness.square() + HUES * chroma.square().sum(1, keepdim=True)
+        return (self.weight * error).mean() / (self.picture.mean(1).var(correction=0) + 1e-3)
 
 
 class Objective:

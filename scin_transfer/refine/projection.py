@@ -13,7 +13,7 @@ from .guides import Guides
 from .patches import STRIDE, patch_vote
 from .target import Target
 
-TONES, PALETTE = 0.4, 0.8  # how far lightness and chroma go to the style's histogram
+TONES, PALETTE = 0.5, 0.8  # how far lightness and chroma go to the style's histogram
 CHROMA = 0.5  # how far chroma then goes to that of the painting's nearest patches
 
 
@@ -44,8 +44,8 @@ class Projection:
         return join(picture, CHROMA * chroma).lerp(draft, hold * (1 - printed))
 
     def _towards_histogram(self, picture: Tensor) -> Tensor:
-        """A backdrop keeps its lightness, whose noise would be spread into shapes."""
+        """A backdrop is left out, since its noise would be spread into shapes."""
         change = match_histogram(picture, self.area, self.pixels) - picture
         lightness, chroma = split(change)
-        partly = join(TONES * self.guides.busy * lightness, PALETTE * chroma)
+        partly = self.guides.busy * join(TONES * lightness, PALETTE * chroma)
         return picture + partly.lerp(change, self.printed)

@@ -20,7 +20,13 @@ class Pass(NamedTuple):
     steps: int
     rate: float
     levels: int = 4  # of VGG
+    bands: tuple[Band, ...] = BROAD
+    coherence: float = 0.35  # a `Projection`'s
+    sigma: float = 0.5  # a `Drawing`'s
 
 
-PASSES = Pass(0.25, 12, 0.02, levels=5), Pass(0.5, 12, 0.02), Pass(1, 6, 0.015)
-WARM_START = Pass(0.5, 5, 0.005), Pass(1, 4, 0.01)  # for a key that starts from the last
+QUARTER, HALF = Pass(0.25, 12, 0.02, levels=5, sigma=0.25), Pass(0.5, 12, 0.02)
+WHOLE = Pass(1, 6, 0.015, bands=FINE, coherence=0, sigma=1.5)
+PASSES = QUARTER, HALF, WHOLE
+# For a key that starts from the last.
+WARM_START = HALF._replace(steps=5, rate=0.005), WHOLE._replace(steps=4, rate=0.01)

@@ -77,7 +77,7 @@ def test_tiles_share_their_statistics(vgg):
     texture, free = target_of(vgg, STYLE, 0, 512, 4).texture, torch.zeros(1, 1, 1, 1)
 
     def tones(part, tile):
-        objective = Objective(vgg, texture, part, Drawing(part[:, :1], free, 1), free, None, tile)
+        objective = Objective(vgg, texture, part, Drawing(part, free, 1), free, None, tile)
         result = list(optimise_pyramid(part, objective, lambda x, _: x, FINE, 6, 0.02))[-1]
         return torch.nn.functional.avg_pool2d(result, 128)
 
