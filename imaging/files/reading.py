@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -43,7 +43,8 @@ Tags = Mapping[int, Any]
 
 def read_stored(path: Path) -> Stored:
     try:
-        return _read(path)
+        with path.open("rb") as file:  # Pillow reads a TIFF's tags only when they are asked for
+            return _read(path, file)
     except Image.DecompressionBombError as error:
         limit = f"it is over the {MAX_MEGAPIXELS} megapixel limit"
         raise InputError(f"cannot read {path}: {limit}") from error
@@ -63,12 +64,11 @@ def open_with_pillow(path: Path, formats: list[str] | None = None) -> Image.Imag
         return Image.open(path, formats=formats)
 
 
-def _read(path: Path) -> Stored:
-    with path.open("rb") as file:
-        if not (start := file.read(4)):
-            raise InputError("it is empty")
-        file.seek(0)
-        page = _only_page(list(tags.directories(file))) if start in TIFFS else {}
+def _read(path: Path, file: BinaryIO) -> Stored:
+    if not (start := file.read(4)):
+        raise InputError("it is empty")
+    file.seek(0)
+    page = _only_page(list(tags.directories(file))) if start in TIFFS else {}
     samples = page.get(Tag.PhotometricInterpretation), page.get(Tag.BitsPerSample)
     if start.startswith(b"BM") or samples in (GREY_12, LAB_8):
         image = _load_with_pillow(path)
