@@ -85,15 +85,15 @@ class InkMethod(Method):
         unit = stroke_unit(size_of(draft), frame.controls, self.style)
         index, seed = style_index(self.style, frame.index), derive_seed(self.seed, "inks")
         brush = self.brush(index, max(1, round(unit))).near(draft)._replace(amount=0)
-        care, texture, *_, skin = stroke_maps(frame, photo)
-        painter = Painter(brush, unit, photo, care, torch.ones_like(care), seed)
+        maps = stroke_maps(frame, photo)
+        painter = Painter(brush, unit, photo, maps.care, torch.ones_like(maps.care), seed)
         marks = abstract(painter.paint(draft, contrast_of(draft)) - draft).mean(1, keepdim=True)
         marks = blur(marks, 0.8) - blur(marks, 3)
         contrast = blur(marks.square(), 5).sqrt()
         ranks = (marks / (contrast + FAINT)).flatten().argsort().argsort().view_as(marks)
-        shown = ramp(contrast, 0, FAINT) * resize(texture, size_of(marks), "bilinear")
-        if skin is not None:  # is printed in flat planes
-            shown = shown * (1 - resize(skin, size_of(marks), "bilinear"))
+        shown = ramp(contrast, 0, FAINT) * resize(maps.texture, size_of(marks), "bilinear")
+        if maps.skin is not None:  # is printed in flat planes
+            shown = shown * (1 - resize(maps.skin, size_of(marks), "bilinear"))
         return shown * (2 * ranks / ranks.numel() - 1)
 
 

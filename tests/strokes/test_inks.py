@@ -3,10 +3,13 @@ import torch
 from support.pictures import band, correlation, flat, left_half, painting, pan, photo
 
 import geodesic_style as gs
+from geodesic_style.backbones.dino import DinoFeatures
+from geodesic_style.backbones.segmenter import Segments
 from geodesic_style.imaging.colour.palette import palette_of
 from geodesic_style.imaging.filters import blur
+from geodesic_style.pipeline.stages import Frame
 from geodesic_style.runtime.errors import InputError
-from geodesic_style.strokes.inks import ink_printer
+from geodesic_style.strokes.inks import InkMethod, ink_printer
 
 BLUE, RED, PAPER = (26, 38, 102), (204, 51, 26), (242, 230, 204)
 HATCHED = (0.1 + 0.8 * (torch.arange(512) % 6 > 1)).expand(1, 3, 512, -1)
@@ -83,6 +86,15 @@ def test_a_light_subject_stands_clear_of_a_light_ground():
         correlation(band(printed(photo(512, 512), HATCHED), 2, 12), band(photo(512, 512), 2, 12))
         > 0.8
     )
+
+
+def test_skin_is_printed_flat_and_hair_is_hatched():
+    grey, skin, nothing = flat((0.5,) * 3, 512, 512), left_half(64, 64), torch.zeros(1, 1, 64, 64)
+    found = DinoFeatures(nothing, Segments(nothing, skin, 1 - skin, nothing))
+    frame = Frame(grey, grey, None, nothing + 0.5, found, None, 0, gs.Controls())
+    method = InkMethod([gs.Reference(HATCHED)], lambda _: torch.tensor([[0.1] * 3, [0.8] * 3]), 0)
+    result = method(frame, 512, lambda *_: None)
+    assert result[..., :200].std() < 0.01 and result[..., 300:].std() > 0.1
 
 
 def test_impossible_counts_are_refused():
