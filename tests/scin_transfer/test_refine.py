@@ -159,5 +159,5 @@ def test_shapes_that_the_draft_lost_come_back_from_the_photo(vgg, draft):
     result = refiner(STYLE, vgg, controls=Controls(stroke_size=4), strength=1)(
         smeared, originals=PHOTO
     )
-    before, after = (correlation(band(x, 1, 3), band(PHOTO, 1, 3)) for x in (smeared, result))
+    before, after = (correlation(band(x, 2, 5), band(PHOTO, 2, 5)) for x in (smeared, result))
     assert before < 0.4 and after > 0.7
