@@ -23,8 +23,7 @@ from .sizes import (
 WIDE = 4.5  # px: a wider blur is computed at a quarter of the size
 STROKE, AREA = 2.0, 8.0  # px: the blur that removes strokes, and that over which they are measured
 MAX_GAIN = 1.45  # two unrelated pictures need √2
-# Joint bilateral upsampling works at no more than this mean side, and leaves this much to resizing.
-UPSAMPLE_SIDE, UPSAMPLE_ZOOM = 160, 2.5
+UPSAMPLE_SIDE = 160  # joint bilateral upsampling works at no more than this mean side
 
 
 def blur(picture: Tensor, sigma: float) -> Tensor:
@@ -109,9 +108,7 @@ def joint_bilateral_upsample(
 
     Such cells lie within about `reach` of its side and `tolerance` of its colour.
     """
-    size = with_mean_side(
-        size_of(photo), min(UPSAMPLE_SIDE, mean_side(size_of(photo)) / UPSAMPLE_ZOOM)
-    )
+    size = with_mean_side(size_of(photo), min(UPSAMPLE_SIDE, mean_side(size_of(photo))))
     small, cells = (resize(photo, each, "bilinear") for each in (size, size_of(values)))
     ours, theirs = (
         torch.cat([(x - 0.5) / tolerance, _places(size_of(x), size, x) / reach], 1).flatten(2).mT

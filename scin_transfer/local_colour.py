@@ -13,7 +13,7 @@ from ..imaging.colour.spaces import join, split
 from ..imaging.filters import joint_bilateral_upsample
 from ..imaging.masks import item
 from ..imaging.references import Style, cached, style_index
-from ..imaging.sizes import resize, shrink, size_of
+from ..imaging.sizes import resize, scale_size, shrink, size_of
 from ..imaging.statistics import mean_and_deviation, tokens
 from ..pipeline.stages import Frame
 from ..runtime.devices import to_device
@@ -22,6 +22,7 @@ from .network.normalisation import as_map
 CELLS = 32
 LIGHTNESS, CHROMA = 0.25, 0.5  # how far each goes to the grade's
 FLOOR = 0.02  # the least deviation, so that noise in a plain picture is not stretched
+GUIDE = 0.4  # the share of the picture's size at which the shift follows its edges
 SIGMAS = 0.06, 0.1  # of the upsampling: in space, as a share of the side, and in colour
 
 
@@ -46,7 +47,8 @@ class LocalColours:
         lightness, chroma = split(self.amount * (graded - before))
         after = before + join(LIGHTNESS * (1 - drawn) * lightness, CHROMA * chroma)
         shift = _with_moments(after, before, frame.area) - before
-        return joint_bilateral_upsample(shift, picture, *SIGMAS)
+        small = resize(picture, scale_size(size_of(picture), GUIDE), "bilinear")
+        return resize(joint_bilateral_upsample(shift, small, *SIGMAS), size_of(picture), "bilinear")
 
     def _graded_cells(self, frame: Frame, picture: Tensor) -> Tensor:
         small = shrink(picture, 2 * CELLS).cpu()

@@ -1,5 +1,7 @@
 """No picture changes unnoticed. One that should is drawn anew, with a line in the changelog."""
 
+from unittest.mock import patch
+
 import pytest
 import torch
 from support.golden import GOLDEN, PATHS, in_float32
@@ -16,8 +18,9 @@ def band_energies(picture):
 
 
 @pytest.mark.parametrize("name", PATHS)
-def test_a_default_path_gives_its_golden_picture(name, clip, vgg):
-    with in_float32():
+def test_a_default_path_gives_its_golden_picture(name, clip, vgg, dino):
+    with in_float32(), patch.dict(vars(dino)):
+        vars(dino).pop("_place_axes", None)  # an earlier test may have found them in bfloat16
         ours, golden = (
             from_pil(to_pil(PATHS[name](clip, vgg))),
             read_picture(GOLDEN / f"{name}.png"),
