@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from ...backbones.vgg import CHANNELS, Vgg
 from ...imaging.sizes import resize, size_of
-from ...imaging.statistics import Moments, mean_and_deviation, spread_sample, standardise, tokens
+from ...imaging.statistics import mean_and_deviation, spread_sample, standardise, tokens
 from ...runtime.devices import conv_layout, mixed_precision, to_device
 from ..network.base import MAX_PATCHES, StyleNetwork
 from ..network.code import Memory, StyleCode
@@ -26,6 +26,7 @@ from .layers import Attention, Block, Convolution
 
 NOISE = 4  # channels
 KEYS = 512  # of the style's patches; four times as many give as good a picture, and no better
+COLOURS = 65_536  # of its pixels, whose covariance is measured
 OPPONENTS = torch.tensor([[1.0, 1, 1], [2, 0, -2], [-1, 2, -1]])  # lightness, and two of chroma
 AXES = F.normalize(OPPONENTS, dim=1)
 LEAST_PAINTED, LEAST_READ, LEAST_COLOUR = 0.002, 0.015, 0.1  # deviations of the style and photo
@@ -147,11 +148,13 @@ class StudioScin(StyleNetwork):
 
 def _whiten(style: Tensor, visible: Tensor | None) -> tuple[dict[str, Tensor], Tensor]:
     """Return the map from whitened colours to those of `style`, and `style` whitened."""
-    colours, eye = Moments.of(tokens(style, visible)), torch.eye(3)
-    covariance = AXES @ colours.covariance.cpu() @ AXES.T
+    mean = (colours := tokens(style, visible)).mean(1)
+    # A woodcut's colours lie on a line, across which float32's rounding gives a negative variance.
+    centred = spread_sample(colours - mean[:, None], COLOURS).cpu().double() @ AXES.double().T
+    covariance, eye = centred.mT @ centred / centred.shape[1], torch.eye(3)
     root, floored = (
-        torch.linalg.cholesky(covariance + x**2 * eye) for x in (LEAST_PAINTED, LEAST_READ)
+        torch.linalg.cholesky(covariance + x**2 * eye).float() for x in (LEAST_PAINTED, LEAST_READ)
     )
-    white = (tokens(style) - colours.mean[:, None]) @ to_device(floored.inverse() @ AXES, style).mT
-    affine = {"colour mean": colours.mean, "colour root": to_device(AXES.T @ root, style)}
+    white = (tokens(style) - mean[:, None]) @ to_device(floored.inverse() @ AXES, style).mT
+    affine = {"colour mean": mean, "colour root": to_device(AXES.T @ root, style)}
     return affine, conv_layout(as_map(white.clamp(-5, 5), style))

@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import pytest
+import torch
 from support.pictures import backdrop, band, correlation, difference, painting, photo
 from support.styles import style_left
 
@@ -10,8 +11,10 @@ import geodesic_style as gs
 from geodesic_style.cli import main
 from geodesic_style.imaging.examples import FOLDER
 from geodesic_style.imaging.filters import blur
+from geodesic_style.imaging.sizes import resize
 from geodesic_style.runtime import memory
 from geodesic_style.scin_transfer import local_colour
+from geodesic_style.scin_transfer.studio import _whiten
 from geodesic_style.scin_transfer.stylize import stylizer
 from geodesic_style.scin_transfer.weights import as_checkpoint, load_scin
 
@@ -43,6 +46,15 @@ def test_likeness_and_the_seed_reach_the_network(run):
 def test_a_grey_painting_gives_a_grey_picture(run):
     result = run(style=[gs.Reference(painting().mean(1, keepdim=True))])
     assert result.diff(dim=1).abs().max() < 2 / 255 and result.std() > 0.1
+
+
+@pytest.mark.parametrize("paper", [(1.0, 1, 1), (1, 0.98, 0.94), (0.96, 0.9, 0.7)])
+@pytest.mark.parametrize("name", ["church", "harvest", "road", "terrace"])
+def test_a_woodcut_in_one_ink_is_whitened_though_its_colours_lie_on_a_line(name, paper):
+    tone = resize(painting(name), (512, 512)).mean(1, keepdim=True)
+    woodcut = (tone > tone.median()) * torch.tensor(paper)[:, None, None]
+    _, white = _whiten(woodcut, None)
+    assert white[:, 0].std() == pytest.approx(1, abs=0.01) and white[:, 1:].std() < 0.01
 
 
 def test_a_backdrop_is_not_split_into_patches_of_the_palette(run):
