@@ -77,14 +77,12 @@ def _equal(first: Masks | None, second: Masks | None) -> bool:
     return type(first) is type(second) and first == second
 
 
-def region_shares(
-    regions: Sequence[Tensor | None], weights: Sequence[float], size: Size
-) -> list[Tensor]:
-    """Give each region its share [1, 1, H, W] of every pixel, whatever their order.
+def region_shares(regions: Sequence[Tensor | None], weights: Sequence[float]) -> list[Tensor]:
+    """Give each region its share of every pixel, whatever their order.
 
     Where regions overlap they divide by weight. None takes what the others leave.
     """
-    nothing = torch.zeros(1, 1, *size)
+    nothing = torch.zeros(())
     pairs = list(zip(regions, weights, strict=True))
     covered = sum((region for region in regions if region is not None), nothing).clamp(max=1)
     claims = sum((region * weight for region, weight in pairs if region is not None), nothing)

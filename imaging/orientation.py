@@ -16,10 +16,9 @@ def pixel_centres(picture: Tensor) -> Tensor:
 
 def sample(picture: Tensor, places: Tensor, size: Size, mode: str = "bilinear") -> Tensor:
     """Read [1, C, h, w], stretched to `size`, at `places` [...]. The result is [C, ...]."""
-    grid = torch.stack([places.real * (2 / size[1]) - 1, places.imag * (2 / size[0]) - 1], -1)
-    found = F.grid_sample(
-        picture, grid.view(1, 1, places.numel(), 2), mode, "reflection", align_corners=False
-    )
+    planes = torch.stack([places.real * (2 / size[1]), places.imag * (2 / size[0])]).sub_(1)
+    grid = planes.view(2, 1, 1, places.numel()).movedim(0, 3)  # interleaving them takes longer
+    found = F.grid_sample(picture, grid, mode, "reflection", align_corners=False)
     return found.view(picture.shape[1], *places.shape)
 
 

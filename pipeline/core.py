@@ -153,7 +153,7 @@ class Pipeline:
             if self.drafter:
                 mask = mask.minimum(self.drafter.coverage(index, size)[1])
             else:
-                mask *= changed_mask(to_rgb(picture), photo)
+                mask = mask * changed_mask(to_rgb(picture), photo)
         likeness_mask = mask_for(self.controls.likeness_mask, index, size)
         rest = self.stages, self.controls, self.models, self.dino, self.changing, self.mapping
         onto = approved_result(self.controls, index, size)
@@ -172,13 +172,14 @@ class Pipeline:
 
     def coverage(self, index: int, size: Size) -> tuple[list[list[Tensor]], Tensor]:
         """Return each layer's share of each stage, and how much paint shows at each pixel."""
-        parts, mask = [], torch.zeros(1, 1, *size)
+        parts, mask = [], torch.zeros(())
         for layers, *_ in self.stages:
             regions = [mask_for(layer.region, index, size) for layer in layers]
-            parts.append(region_shares(regions, [layer.weight for layer in layers], size))
-            mask = torch.maximum(mask, torch.stack(parts[-1]).sum(0).clamp(max=1))
+            shares = region_shares(regions, [layer.weight for layer in layers])
+            parts.append([share.expand(1, 1, *size) for share in shares])
+            mask = torch.maximum(mask, torch.stack(shares).sum(0).clamp(max=1))
         chosen = mask_for(self.controls.mask, index, size)
-        return parts, mask if chosen is None else mask.mul_(chosen)
+        return parts, (mask if chosen is None else mask * chosen).expand(1, 1, *size)
 
 
 def paint_frames(

@@ -111,14 +111,23 @@ class Canvas:
         ends = torch.searchsorted(chosen * grid.sweeps, firsts).tolist()
         step = max(1, (CACHED if chosen.is_cpu else BATCH) // grid.side**2)
         corners = grid.corners[chosen]
+        starts = self._row_starts(corners, grid.side)
         self.count += len(chosen)
         for first, last in pairwise(ends):
             for start in range(first, last, step):
                 part = slice(start, min(start + step, last))
-                self._rasterise(strokes.select((part, None, None)), corners[part], grid.side)
+                self._rasterise(strokes.select((part, None, None)), corners[part], starts[:, part])
 
-    def _rasterise(self, strokes: Strokes, corners: Tensor, side: int) -> None:
+    def _row_starts(self, corners: Tensor, side: int) -> Tensor:
+        """Find where each cell's rows begin in the flattened layers, as [C, N, side]."""
+        _, channels, height, width = self.layers.shape
+        left, top = (corners + self.margin).T[..., None]
+        planes, down = (torch.arange(n, device=corners.device) for n in (channels, side))
+        return (planes[:, None, None] * height + top + down) * width + left
+
+    def _rasterise(self, strokes: Strokes, corners: Tensor, starts: Tensor) -> None:
         """Blend each stroke into its own cell. The arrays are [N, side, side]."""
+        side = starts.shape[2]
         steps = torch.arange(0.5, side, device=corners.device)
         x, y = corners[:, :1, None] + steps, corners[:, 1:, None] + steps[:, None]
         along, across = strokes.local(x - strokes.centres.real, y - strokes.centres.imag)
@@ -126,12 +135,12 @@ class Canvas:
         outline.addcmul_(across.div_(strokes.radii), across)
         opacity = outline.sub_(1).mul_(strokes.radii / -2).add_(0.5).clamp_(0, 1)
 
-        cells = self.layers[0].unfold(1, side, 1).unfold(2, side, 1)  # a view, by their corners
-        left, top = (corners + self.margin).T
-        under, colours = cells[:, top, left], strokes.colours.movedim(3, 0)
+        rows = self.layers.view(-1).unfold(0, side, 1)  # copying whole rows is twice as fast
+        under = rows.index_select(0, starts.flatten()).view(*starts.shape, side)
+        colours = strokes.colours.movedim(3, 0)
         distance = under[4:].sub_(colours).abs_().sum(0)
         opacity *= distance.div_(-EDGE).add_(4).clamp_(0, 1)
         opacity *= (strokes.depths - under[3]).clamp_(0, 1)
         under[:3].lerp_(colours, opacity)
         under[3].lerp_(strokes.depths, opacity.round_())
-        cells[:4, top, left] = under[:4]
+        rows.index_copy_(0, starts[:4].flatten(), under[:4].flatten(0, 2))

@@ -64,9 +64,9 @@ class EnlargeMethod(Method):
         measure = self.brush if self.style else partial(_fine_brush, style)
         key = cache_key(style, frame.index, side)
         brush = measure(*key).near(picture) if self.brushed() else None
-        small = sharper = resize(photo, size_of(picture))
+        small, grey = resize(photo, size_of(picture)), photo.mean(1, keepdim=True)
         enlarger = Enlarger(frame, small, brush, self.seed, own_marks=not self.style)
-        picture = enlarger.start
+        picture, sharper = enlarger.start, small.mean(1, keepdim=True)
 
         def paint(box: Box) -> Tensor:
             painted = enlarger.paint(picture, before, sharper, box)
@@ -74,7 +74,7 @@ class EnlargeMethod(Method):
             return limit_chroma(painted, style, frame.index)
 
         for size, parts in zip(sizes, tiles, strict=True):
-            before, sharper = sharper, resize(photo, size)
+            before, sharper = sharper, resize(grey, size)
             picture = stitch(parts, map(paint, parts))
         if (strength := min(1, self.strength(frame, self.style))) < 1:
             picture.lerp_(resize(frame.picture - small, whole).add_(photo), 1 - strength)
@@ -109,13 +109,12 @@ class Enlarger:
         self.brush, self.seed, self.contrast = brush, seed, contrast_of(frame.picture)
 
     def paint(self, picture: Tensor, before: Tensor, sharper: Tensor, box: Box) -> Tensor:
-        """Enlarge `picture` from the size of the photo `before` to that of `sharper`, in `box`."""
+        """Enlarge `picture` from the size of the grey photo `before` to `sharper`'s, in `box`."""
         size, origin = size_of(sharper), (box[2].start, box[1].start)
         places = pixel_centres(sharper[box]) + complex(*origin)
         detail, care, texture, flow = (sample(x, places, size)[None] for x in self.maps)
         soft, known = (sample(x, places, size, "bicubic")[None] for x in (picture, before))
-        lacking = (sharper[box] - known).mean(1, keepdim=True)
-        reference = abstract((soft + detail * lacking).clamp(0, 1), rounds=1)
+        reference = abstract(soft.addcmul_(detail, sharper[box] - known).clamp_(0, 1), rounds=1)
         if self.brush is None:
             return reference
         brush, seed = self.brush._replace(flow=flow), derive_seed(self.seed, size)

@@ -39,7 +39,7 @@ layers = st.lists(st.tuples(st.none() | masks, st.floats(0.01, 10)), min_size=1,
 
 def shares_of(layers):
     regions, weights = zip(*layers, strict=True)
-    return torch.cat(region_shares(regions, weights, (2, 3)))
+    return torch.cat([x.expand(1, 1, 2, 3) for x in region_shares(regions, weights)])
 
 
 @seeded

@@ -37,7 +37,8 @@ class Kind(NamedTuple):
 
 
 # Without `cpu-independent`, x264 gives other pixels from run to run on some processors.
-X264 = {"crf": "16", "x264-params": "cpu-independent=1"}
+# Paint is as well kept as by the default preset at a `crf` of 16, in 0.6 of the time.
+X264 = {"preset": "faster", "crf": "15", "x264-params": "cpu-independent=1"}
 H264 = Kind("libx264", X264, "yuv420p", None, ("aac", "mp3"), "aac")
 KINDS = {
     ".mp4": H264,

@@ -31,13 +31,14 @@ def follow(key: Tensor, frames: Iterable[Tensor]) -> Iterator[Track]:
     """Chain the optical flow from `key` through `frames`. Channels after RGB only judge a match."""
     offsets, own = torch.zeros_like(key[:, :2]), torch.ones_like(key[:, :1])
     before = grey = key[:, :3].mean(1, keepdim=True)
+    bank = _describe(key, STRIDE).flatten(0, 1)
     for now in frames:
         flow = optical_flow(before, seen := now[:, :3].mean(1, keepdim=True))
         offsets, own = warp(torch.cat([offsets, own], 1), flow, mode="nearest").split([2, 1], 1)
         offsets = offsets + flow
         error = _measure_error(key, now, offsets)
         if (error > LOST).any():
-            searched = _patch_search(key, now, error > LOST)
+            searched = _patch_search(bank, now, error > LOST)
             new_error = _measure_error(key, now, searched)
             better = blur(((error > LOST) & (new_error < 0.7 * error)).float(), 1.5) > 0.4
             offsets, error = searched.where(better, offsets), new_error.where(better, error)
@@ -59,11 +60,10 @@ def _measure_error(key: Tensor, now: Tensor, offsets: Tensor) -> Tensor:
     return difference + 0.015 * beyond.relu() + 0.4 * (strain - MAX_STRAIN).clamp_min(0)
 
 
-def _patch_search(key: Tensor, now: Tensor, lost: Tensor) -> Tensor:
-    """Find offsets from the `lost` cells of `now` to their nearest neighbours in `key`."""
+def _patch_search(bank: Tensor, now: Tensor, lost: Tensor) -> Tensor:
+    """Find offsets from the `lost` cells of `now` to their nearest neighbours in a `bank`."""
     chosen = F.max_pool2d(F.max_pool2d(lost.float(), CELL, ceil_mode=True), 3, 1, 1)[0, 0] > 0
-    queries, bank = _describe(now, CELL)[chosen], _describe(key, STRIDE).flatten(0, 1)
-    lengths = bank.square().sum(1) / 2
+    queries, lengths = _describe(now, CELL)[chosen], bank.square().sum(1) / 2
     keys = torch.cat([bank, -lengths[:, None]], dim=1)
     found = nearest(F.pad(queries, (0, 1), value=1), keys)
     cells = now.new_zeros(*chosen.shape, 2)
