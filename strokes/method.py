@@ -25,6 +25,7 @@ from .sitter import darken_hair, relight_skin
 
 CLEAN_SKIN = 0.8  # the share of skin that comes from the photo, and not the draft, if brushed
 WASHED = 0.75  # the share of a backdrop's texture that goes, since it holds the painting's shapes
+DETAIL = 0.45  # of the photo's, under a smooth painting, where the network melts small things
 OUTLINE_OPACITY = 0.8
 CARRIED = 0.8  # the share of a key's strokes that comes from the key before
 
@@ -63,9 +64,11 @@ class StrokeMethod(Method):
 
 
 def _reference_image(draft: Tensor, photo: Tensor, maps: StrokeMaps, brush: Brush) -> Tensor:
-    """Make what the strokes copy: the draft, with the photo's lettering, skin and outlines."""
+    """Make what the strokes copy: the draft, with the photo's detail, skin and outlines."""
     enlarge = partial(resize, size=size_of(draft), mode="bilinear")
-    reference = remove_halos(restore_detail(draft, photo, enlarge(maps.lettering)), photo)
+    smooth = (1 - brush.amount) * (1 - brush.lines)
+    restored = maps.lettering.maximum(DETAIL * smooth * maps.care.clamp(max=1) ** 2)
+    reference = remove_halos(restore_detail(draft, photo, enlarge(restored)), photo)
     wash = guided_blur(reference, photo.mean(1, keepdim=True), 8, 0.03)
     reference = reference.lerp(wash, WASHED * maps.flat)
     if maps.hair is not None:

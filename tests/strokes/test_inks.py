@@ -89,7 +89,11 @@ def test_a_light_subject_stands_clear_of_a_light_ground():
 
 
 def test_skin_is_printed_flat_and_hair_is_hatched():
-    grey, skin, nothing = flat((0.5,) * 3, 512, 512), left_half(64, 64)[None, None], torch.zeros(1, 1, 64, 64)
+    grey, skin, nothing = (
+        flat((0.5,) * 3, 512, 512),
+        left_half(64, 64)[None, None],
+        torch.zeros(1, 1, 64, 64),
+    )
     found = DinoFeatures(nothing, Segments(nothing, skin, 1 - skin, nothing))
     frame = Frame(grey, grey, None, nothing + 0.5, found, None, 0, gs.Controls())
     method = InkMethod([gs.Reference(HATCHED)], lambda _: torch.tensor([[0.1] * 3, [0.8] * 3]), 0)

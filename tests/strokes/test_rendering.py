@@ -54,6 +54,15 @@ def test_thin_lines_and_lettering_stay_even_if_faint(ink):
     assert correlation(band(painted, 0.7, 6)[words], band(sign, 0.7, 6)[words]) > 0.8
 
 
+def test_under_a_smooth_painting_what_the_draft_melted_comes_back_unless_likeness_is_low():
+    def likeness_to_photo(level):
+        style, controls = [gs.Reference(blur(painting(), 6))], gs.Controls(likeness=level)
+        painted = stroke_renderer(style, 1, controls)(blur(COFFEE, 8), originals=COFFEE)
+        return correlation(band(painted, 1, 3), band(COFFEE, 1, 3))
+
+    assert likeness_to_photo(0.5) > 0.7 > likeness_to_photo(0.1)
+
+
 def test_strokes_run_along_the_photos_edges():
     stripes = flat((0.4, 0.4, 0.4), 512, 512) + 0.2 * (torch.arange(512) // 64 % 2)
     marks = (strokes(stripes) - stripes)[..., 66:78]
