@@ -44,14 +44,16 @@ def posterisation(pixels: Tensor, test: tuple[float, float, float] = PRINT_TEST)
 
 
 def luminance_target(
-    photo: Tensor, flat: Tensor, frame: Frame, style: Style, pixels: Tensor
+    photo: Tensor, flat: Tensor, frame: Frame, style: Style, pixels: Tensor, ink: Tensor | float
 ) -> LuminanceTarget:
-    """Build the target of `photo`, whose `flat_mask` is `flat`, for a style's `pixels` [3, N]."""
+    """Build the target of `photo`, whose `flat_mask` is `flat`, for a style's `pixels` [3, N].
+
+    `ink` is the style's `posterisation`.
+    """
     strokes = frame.controls.stroke_size * mean_scale(style)
     unit, lightness = strokes * mean_side(size_of(photo)) / STROKE_SIDE, photo.mean(1, keepdim=True)
     edges = blur(lightness, max(1.1 * unit, 0.5)) - blur(lightness, max(4 * unit, 1.5))
     edges = edges / (blur(edges.square(), 10 * unit) + EDGE_FLOOR**2) ** 0.25
-    ink = posterisation(pixels)
     edges = edges.minimum(ink * edges)  # an edge's light side would be a halo, except in a print
     gain = EDGE_GAIN + ink * (PRINT_EDGE_GAIN - EDGE_GAIN)
     gain = gain * (1 + LIKENESS_EDGE_GAIN * preserve_weight(frame.likeness, photo))
@@ -63,7 +65,7 @@ def luminance_target(
     return LuminanceTarget(boosted, 1 - flat)
 
 
-def resample_tones(pixels: Tensor, ink: Tensor, lightness: Tensor) -> Tensor:
+def resample_tones(pixels: Tensor, ink: Tensor | float, lightness: Tensor) -> Tensor:
     """Resample a style's `pixels` by a gamma curve on their ranks, to suit a photo's `lightness`.
 
     A black background counts for less, or it would swallow the subject. A print uses more

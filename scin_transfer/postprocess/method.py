@@ -54,7 +54,7 @@ class PostprocessedMethod(ScinMethod):
         kept, pixels = preserve_weight(frame.likeness, picture), pixels.to(picture)
         painted = self._first(frame, picture, area, self.code(*key), forward)
         if ink:
-            drawing = luminance_target(picture, plain, frame, self.style, pixels)
+            drawing = luminance_target(picture, plain, frame, self.style, pixels, ink)
             painted = drawing.over(painted, PRINT_BLEND * self.amount * ink)
         ground = smooth_flat_regions(painted, picture, plain) + strokes
         painted = painted.lerp(ground, self.amount * plain * (1 - kept))

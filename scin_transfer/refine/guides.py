@@ -12,7 +12,8 @@ from ...imaging.sizes import Size, resize, size_of
 from ...pipeline.guides import preserve_weight
 from ...pipeline.stages import Frame
 from ...strokes.maps import stroke_maps
-from ..luminance_target import luminance_target, posterisation
+from ..luminance_target import luminance_target
+from .target import Target
 
 CARE_POWER = 1.2  # of the strokes' own map, which follows likeness
 # The drawing's weight on a backdrop, on lettering and on black, and what a print adds to it.
@@ -36,20 +37,19 @@ class Guides(NamedTuple):
         return Guides._make(resize(x, size_of(picture)).clamp_min(0).to(picture) for x in self)
 
 
-def guides_of(frame: Frame, size: Size, style: Style, pixels: Tensor) -> Guides:
-    """Make the guides at `size`, for a `style` with `pixels` [3, N]."""
+def guides_of(frame: Frame, size: Size, style: Style, target: Target) -> Guides:
     draft, photo = (resize(x, size).clamp(0, 1) for x in (frame.picture, frame.original))
     maps, enlarge = stroke_maps(frame, photo), partial(resize, size=size, mode="bilinear")
-    pixels = pixels.to(photo)
-    target = luminance_target(photo, dilate(maps.flat, RIM), frame, style, pixels)
+    flat = dilate(maps.flat, RIM)
+    lightness, busy = luminance_target(photo, flat, frame, style, target.pixels, target.inked)
     lettering, kept = enlarge(maps.lettering), preserve_weight(frame.likeness, photo).sqrt()
-    hold = LIKENESS_HOLD * kept.maximum(lettering * target.busy)
+    hold = LIKENESS_HOLD * kept.maximum(lettering * busy)
     for share, where in ((SKIN_HOLD, maps.skin), (HAIR_HOLD, maps.hair)):
         if where is not None:
             hold = hold.maximum(share * enlarge(where))
     care = enlarge(maps.care) ** CARE_POWER
-    closeness = target.busy.clamp_min(GROUND).maximum(LETTERING * lettering)
-    closeness = closeness * DARKS / (1 + (DARKS - 1) * 2 * blur(target.lightness, 8))
-    closeness = (closeness + PRINT * posterisation(pixels)) * care.sqrt()
-    drawing = join(target.lightness, split(draft)[1])
-    return Guides(photo, draft, drawing, closeness, care, target.busy, hold)
+    closeness = busy.clamp_min(GROUND).maximum(LETTERING * lettering)
+    closeness = closeness * DARKS / (1 + (DARKS - 1) * 2 * blur(lightness, 8))
+    closeness = (closeness + PRINT * target.inked) * care.sqrt()
+    drawing = join(lightness, split(draft)[1])
+    return Guides(photo, draft, drawing, closeness, care, busy, hold)

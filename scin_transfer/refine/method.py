@@ -56,7 +56,7 @@ class RefineMethod(Method):
         size = scales(size_of(frame.picture), frame.controls.stroke_size)[0]
         passes = PASSES if frame.newness > MOSTLY_NEW else WARM_START
         tick = ticker(progress, sum(map(self._steps, passes)))
-        guides = guides_of(frame, size, self.style, self._target(frame, size, passes[-1]).pixels)
+        guides = guides_of(frame, size, self.style, self._target(frame, size, passes[-1]))
         painted, draft = self._start(frame, guides), guides.draft
         for each in passes:
             small = scale_size(size, each.size)
@@ -73,7 +73,8 @@ class RefineMethod(Method):
 
     def _target(self, frame: Frame, size: Size, each: Pass) -> Target:
         side = mean_side(size) * frame.controls.stroke_size
-        return self.target(*cache_key(self.style, frame.index, side), each.levels)
+        target = self.target(*cache_key(self.style, frame.index, side), each.levels)
+        return target.shaded_like(resize(frame.original, size, "bilinear"), frame.area)
 
     def _start(self, frame: Frame, guides: Guides) -> Tensor:
         photo, draft = guides.photo, guides.draft

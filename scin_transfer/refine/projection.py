@@ -8,7 +8,7 @@ from torch import Tensor
 from ...imaging.colour.spaces import join, split
 from ...imaging.colour.transfer import match_histogram
 from ...strokes.abstraction import abstract
-from ..luminance_target import HATCHING_TEST, posterisation, resample_tones
+from ..luminance_target import resample_tones
 from .guides import Guides
 from .patches import STRIDE, patch_vote
 from .target import Target
@@ -29,9 +29,9 @@ class Projection:
     random: torch.Generator
 
     def __post_init__(self) -> None:
-        pixels = self.target.pixels.to(self.guides.photo)
-        self.pixels = resample_tones(pixels, posterisation(pixels), self.guides.photo.mean())
-        self.printed = posterisation(pixels, HATCHING_TEST)
+        photo, target = self.guides.photo, self.target
+        self.pixels = resample_tones(target.pixels.to(photo), target.inked.to(photo), photo.mean())
+        self.printed = target.printed.to(photo)
 
     def __call__(self, picture: Tensor) -> Tensor:
         draft, hold, printed = self.guides.draft, self.guides.hold, self.printed

@@ -154,6 +154,15 @@ def test_a_prints_draft_counts_as_a_full_one(vgg, scin):
     assert torch.equal(read, known)
 
 
+def test_a_dark_land_under_a_light_sky_does_not_posterise_the_photo(vgg):
+    sunset = 0.3 * painting("harvest")
+    sunset[..., : sunset.shape[2] // 2, :] += 0.6
+    wedge = (torch.linspace(0.1, 0.9, 128) + 0.2 * (PHOTO - blur(PHOTO, 2))).clamp(0, 1)
+    paint = refiner([Reference(sunset)], vgg, controls=Controls(stroke_size=4), strength=1)
+    tones = paint(wedge.flip(1) * 0.9, originals=wedge).mean(1)
+    assert ((tones > 0.35) & (tones < 0.6)).float().mean() > 0.1  # the painting has none
+
+
 def test_shapes_that_the_draft_lost_come_back_from_the_photo(vgg, draft):
     smeared = blur(draft, 8)
     result = refiner(STYLE, vgg, controls=Controls(stroke_size=4), strength=1)(
