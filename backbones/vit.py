@@ -5,6 +5,8 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
+from ..runtime.devices import attend
+
 WIDTH, DEPTH, HEADS = 384, 12, 6
 PATCH, TRAINED_CELLS = 14, 37
 
@@ -24,7 +26,7 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         qkv = self.attn["qkv"](self.norm1(x))
         q, k, v = rearrange(qkv, "b n (qkv head d) -> qkv b head n d", qkv=3, head=HEADS)
-        attended = rearrange(F.scaled_dot_product_attention(q, k, v), "b head n d -> b n (head d)")
+        attended = rearrange(attend(q, k, v, q.shape[3] ** -0.5), "b head n d -> b n (head d)")
         x = x + self.ls1["gamma"] * self.attn["proj"](attended)
         return x + self.ls2["gamma"] * self.mlp["fc2"](F.gelu(self.mlp["fc1"](self.norm2(x))))
 

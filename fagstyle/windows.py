@@ -40,6 +40,9 @@ class Windows(Checked):
         per_step = min(round(self.per_step / min(factor, 1)), MAX_PER_STEP)
         return replace(self, across=across, per_step=per_step)
 
+    def thinned(self, share: float) -> "Windows":
+        return replace(self, per_step=max(1, round(min(share, 1) * self.per_step)))
+
     def side(self, size: Size) -> float:
         # A strip beyond 2:1 gets the windows of a 2:1 picture of its area, or there would be more
         # of them than a run can visit.

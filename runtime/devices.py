@@ -66,6 +66,13 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
 
 
+def attend(queries: Tensor, keys: Tensor, values: Tensor, scale: float) -> Tensor:
+    """A CPU's fused attention gains nothing from bfloat16, and so takes twice as long or more."""
+    if queries.is_cpu and values.dtype == torch.bfloat16:
+        return (scale * queries @ keys.mT).softmax(-1) @ values
+    return nn.functional.scaled_dot_product_attention(queries, keys, values, scale=scale)
+
+
 def conv_layout(x: Tensor) -> Tensor:
     """Store [B, C, H, W] channels last, which convolves fastest, except on Apple's GPUs."""
     return contiguous_if_mps(x) if x.is_mps else x.contiguous(memory_format=torch.channels_last)

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from ...backbones.vgg import Vgg
+from ...imaging.statistics import tokens
 from ...runtime.devices import to_device
 from ...runtime.errors import InputError
 from ...runtime.settings import same_as
@@ -38,8 +39,8 @@ def zecon_loss(result: list[Tensor], source: list[Tensor], random: torch.Generat
 
 
 def vgg_loss(result: list[Tensor], source: list[Tensor]) -> Tensor:
-    """L_VGG."""
-    return torch.stack(list(map(F.mse_loss, source, result))).sum()
+    """L_VGG. As tokens, channels-last features give a gradient of their own layout."""
+    return torch.stack(list(map(F.mse_loss, map(tokens, source), map(tokens, result)))).sum()
 
 
 @dataclass(frozen=True)

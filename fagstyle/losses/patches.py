@@ -1,7 +1,6 @@
 """What CLIP sees of a picture in each step."""
 
-import math
-from dataclasses import replace
+from itertools import chain
 
 import torch
 from torch import Tensor
@@ -22,12 +21,9 @@ class Patches:
         self.shares = [1.0, *wide.values()]
         warps = [run.tuning.warp, *(WIDE_WARP for _ in wide)]
         self.warps = [(warp, branch(random, f"warp {i}")) for i, warp in enumerate(warps)]
-        windows, *wider = (each.enlarged(run.stroke_size) for each in (windows, *wide))
-        if run.share < 1:
-            windows = replace(windows, per_step=math.ceil(run.share * windows.per_step))
+        sets = (each.enlarged(run.stroke_size).thinned(run.share) for each in (windows, *wide))
         self.cycles = [
-            each.steps(run.size, branch(random, f"windows {i}"))
-            for i, each in enumerate((windows, *wider))
+            each.steps(run.size, branch(random, f"windows {i}")) for i, each in enumerate(sets)
         ]
         self.source: View | None = None
         self.known: dict[tuple[float, ...], Tensor] = {}
@@ -51,11 +47,11 @@ class Patches:
         """Eq. 12. Each square of one source is embedded once."""
         if source is not self.source:
             self.source, self.known = source, {}
-        embedded = []
-        for squares in sets:
-            keys = [tuple(square) for square in squares.tolist()]
-            if new := [key for key in dict.fromkeys(keys) if key not in self.known]:
-                views = cut(source.picture / 2 + 0.5, torch.tensor(new), SIDE, None, self.run.size)
-                self.known.update(zip(new, self.clip.embed_pictures(views), strict=True))
-            embedded.append(torch.stack([self.known[key] for key in keys]))
-        return embedded
+        keys = [list(map(tuple, squares.tolist())) for squares in sets]
+        new = [[key for key in dict.fromkeys(each) if key not in self.known] for each in keys]
+        if any(new):
+            picture, size = source.picture / 2 + 0.5, self.run.size
+            views = [cut(picture, torch.tensor(each), SIDE, None, size) for each in new if each]
+            embedded = self.clip.embed_pictures(torch.cat(views))
+            self.known.update(zip(chain(*new), embedded, strict=True))
+        return [torch.stack([self.known[key] for key in each]) for each in keys]

@@ -60,10 +60,12 @@ class SelfCorrelationLoss(Loss):
     detail: str = same_as(Terms, "layout_detail", default="medium")
 
     def start(self, run: Run, random: torch.Generator) -> Evaluate:
+        cells = cells_for(run.size, CELLS * min(run.share, 1) ** 0.25)
+
         @lru_cache(maxsize=2)  # the source and the latest result
         def dino_features(view: View) -> Tensor:
             assert run.dino is not None
-            return run.dino.features(view.small / 2 + 0.5, cells_for(run.size, CELLS))
+            return run.dino.features(view.small / 2 + 0.5, cells)
 
         def evaluate(result: View, source: View | None) -> dict[str, Term]:
             assert source is not None

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...imaging.sizes import pad_replicate
 from ...imaging.statistics import tokens
-from ...runtime.devices import conv_layout
+from ...runtime.devices import attend, conv_layout
 from ..network.normalisation import as_map
 
 HEAD_WIDTH = 128
@@ -73,7 +73,7 @@ class Attention(nn.Module):
         queries = F.normalize(_split_heads(queries), dim=3).to(queries.dtype)
         found = torch.zeros_like(queries)
         for weight, keys, values in styles:
-            found += weight * F.scaled_dot_product_attention(queries, keys, values, scale=1.0)
+            found += weight * attend(queries, keys, values, scale=1)
         return as_map(self.out(rearrange(found, "b head n d -> b n (head d)")), content)
 
 
