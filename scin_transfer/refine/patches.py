@@ -16,7 +16,7 @@ from ...imaging.tiles import Sample, boxes, stitch
 from ...runtime.devices import on_cpu_if_mps, to_device
 
 SIDE, STRIDE, SIGMA = 8, 4, 2.0  # px, of a patch of pixels and of the weight of its votes
-MAX_PIXEL_PATCHES, AXES = 16_384, 23
+MAX_PIXEL_PATCHES, AXES = 8192, 23
 TONE, HUE = 0.4, 0.6  # how much a patch's mean and its chroma count in the search, beside its marks
 
 

@@ -38,11 +38,11 @@ def test_frames_and_uneven_times_are_kept(suffix, tmp_path):
 def test_the_default_is_what_phones_play_and_mov_is_prores(tmp_path):
     source = encode(tmp_path / "in.mkv", CLIP[:2, :, :61, :75], codec="ffv1", pixels="yuv444p")
     with av.open(str(web := copy(source, "out.mp4"))) as file:
-        video = file.streams.video[0]
+        video = file.streams.video[0].codec_context
         assert (video.name, video.pix_fmt, video.height, video.width) == ("h264", "yuv420p", 62, 76)
     assert web.read_bytes().index(b"moov") < web.read_bytes().index(b"mdat")
     with av.open(str(copy(source, "out.mov"))) as file:
-        video = file.streams.video[0]
+        video = file.streams.video[0].codec_context
         assert (video.name, video.height, video.width) == ("prores", 61, 75)
 
 
