@@ -26,14 +26,11 @@ def style_texture(vgg: Vgg, style: Style, index: int, side: float, levels: int) 
     return blend_textures(textures, [each.weight for each in style])
 
 
-def blend_textures(textures: Sequence[Texture], weights: Sequence[float] | Tensor) -> Texture:
-    """Pool the moments, as of one picture made of the textures in the shares of `weights`.
-
-    These may be [N, B], to differ along the batch.
-    """
+def blend_textures(textures: Sequence[Texture], weights: Sequence[float]) -> Texture:
+    """Pool the moments, as of one picture made of the textures in the shares of `weights`."""
     if len(textures) == 1:
         return textures[0]
-    levels, shares = [], to_device(weights, textures[0][0].mean).view(len(textures), -1, 1)
+    levels, shares = [], to_device(weights, textures[0][0].mean)[:, None, None]
     shares = shares / shares.sum(0)
     for parts in zip(*textures, strict=True):
         means = torch.stack([part.mean for part in parts])

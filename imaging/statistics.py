@@ -9,7 +9,7 @@ from torch import Tensor
 
 from ..runtime.devices import to_device
 from ..runtime.gradients import select_rows
-from .sizes import Size, resize, size_of
+from .sizes import resize, size_of
 
 RUN = 64
 
@@ -19,13 +19,9 @@ def tokens(features: Tensor, visible: Tensor | None = None) -> Tensor:
     rows = rearrange(features, "b c h w -> b (h w) c")
     if visible is None:
         return rows
-    return rows.index_select(1, to_device(kept_places(visible, size_of(features)), rows))
-
-
-def kept_places(visible: Tensor, size: Size) -> Tensor:
-    """Choose the flat indices of a map of `size`, each by its chance in `visible`."""
-    share = resize(visible.cpu(), size, "bilinear").flatten()
-    return (share >= (1 - _golden_sequence(len(share))) * share.max()).nonzero()[:, 0]
+    share = resize(visible.cpu(), size_of(features), "bilinear").flatten()
+    kept = (share >= (1 - _golden_sequence(len(share))) * share.max()).nonzero()[:, 0]
+    return rows.index_select(1, to_device(kept, rows))
 
 
 def spread_sample(rows: Tensor, most: int, phase: float = 0) -> Tensor:
@@ -95,9 +91,9 @@ class Moments:
     covariance: Tensor  # [B, C, C]
 
     @staticmethod
-    def of(*rows: Tensor) -> "Moments":
-        """Measure each [B, N, C], as one batch. Products are taken in its precision."""
-        return Moments(*map(torch.cat, zip(*map(_MeanAndCovariance.apply, rows), strict=True)))
+    def of(rows: Tensor) -> "Moments":
+        """Measure [B, N, C]. Products are taken in its precision."""
+        return Moments(*_MeanAndCovariance.apply(rows))
 
     @property
     def deviation(self) -> Tensor:

@@ -12,13 +12,12 @@ from ...backbones.texture import Texture, blend_textures, texture_loss
 from ...backbones.vgg import STRIDE, Vgg
 from ...imaging.colour.spaces import split
 from ...imaging.filters import blur
-from ...imaging.sizes import Size, pad_replicate, resize, size_of
-from ...imaging.statistics import Moments, kept_places, tokens
+from ...imaging.sizes import pad_replicate, resize, size_of
+from ...imaging.statistics import Moments, tokens
 from ...imaging.tiles import boxes
 from ...runtime.devices import device_of
-from ...runtime.gradients import select_rows
 from ..losses import content_loss, energy_loss
-from .target import mark_features, strata
+from .target import mark_features
 
 ENERGY, CONTENT, DRAWING, RANGE = 1.5, 0.55, 1.35, 2.0  # weights, where the texture's is 1
 HUES = 0.08  # the weight of chroma in the drawing, where lightness has 1
@@ -43,7 +42,7 @@ class Objective:
     """Computes the loss's gradient, with the memory of one tile and the statistics of all.
 
     `weight` [1, 1, h, w] is that of keeping the photo's content. Only `area` is compared with the
-    `texture` of the style's strata.
+    style's `texture`.
     """
 
     def __init__(
@@ -59,9 +58,8 @@ class Objective:
         self.vgg, self.texture, self.drawing, self.size = vgg, texture, drawing, size_of(photo)
         self.boxes, self.device = boxes(self.size, tile, OVERLAP), device_of(vgg)
         self.weights = [x.to(self.device) for x in self._tiled(weight)]
-        self.strata = self._tiled(torch.cat(strata(photo, area)))
-        self.shares = torch.stack([x.mean((1, 2, 3)) for x in self.strata]) + 1e-9
-        self.places: dict[tuple[int, Size], tuple[Tensor, list[int]]] = {}
+        self.areas = [None] * len(self.boxes) if area is None else self._tiled(area)
+        self.shares = [1 if x is None else float(x.mean()) + 1e-9 for x in self.areas]
         parts = (photo[box].to(self.device) for box in self.boxes)
         self.contents = [self._features(part)[CONTENT_LEVEL] for part in parts]
 
@@ -79,24 +77,13 @@ class Objective:
         return mark_features(self.vgg, pad_replicate(picture, margins), len(self.texture) + 1)
 
     def _measure(self, part: Tensor, number: int) -> tuple[Tensor, Texture]:
-        """Sum a tile's local loss terms, and measure the texture of its strata."""
+        """Sum a tile's local loss terms, and measure its texture."""
         part = part.to(self.device)
         inside = part.detach().clamp(0, 1)
         features = self._features(part + (inside - part).detach())
         own = content_loss(features[CONTENT_LEVEL], self.contents[number], self.weights[number])
-        texture = []
-        for level in features:
-            places, counts = self._places(number, size_of(level))
-            texture.append(Moments.of(*select_rows(tokens(level), places).split(counts, 1)))
+        texture = [Moments.of(tokens(level, self.areas[number])) for level in features]
         return CONTENT * own + RANGE * (part - inside).abs().mean(), texture
-
-    def _places(self, number: int, size: Size) -> tuple[Tensor, list[int]]:
-        """Sample a tile's strata at one level: the places of all, and how many each has."""
-        if (number, size) not in self.places:
-            kept = [kept_places(area, size) for area in self.strata[number].split(1)]
-            places = torch.cat(kept).to(self.device, non_blocking=self.device.type == "cuda")
-            self.places[number, size] = places, list(map(len, kept))
-        return self.places[number, size]
 
     @torch.enable_grad()
     def __call__(self, picture: Tensor) -> Tensor:

@@ -8,22 +8,19 @@ from torch import Tensor
 from ...backbones.texture import Texture, blend_textures
 from ...backbones.vgg import Vgg
 from ...imaging.colour.transfer import boost_low_contrast, quantiles, sample_pixels
-from ...imaging.filters import blur
 from ...imaging.references import Style
-from ...imaging.sizes import STROKE_SIDE, resize, shrink, size_of
 from ...imaging.statistics import Moments, tokens
 from ...imaging.tiles import Sample
 from ...runtime.devices import device_of
 from ..luminance_target import HATCHING_TEST, posterisation
 from .patches import PatchBank, build_patch_bank
 
-BUSY = 0.35  # the share of a picture that counts as its objects and outlines
 SHADING = 0.7  # how far the middle tones go to the photo's; the darkest and lightest stay
 FAINT = 0.02  # a photo of less contrast is not stretched to the painting's
 
 
 class Target(NamedTuple):
-    texture: Texture  # a batch, of the `strata`
+    texture: Texture
     pixels: Tensor
     bank: PatchBank
     inked: Tensor  # 1 for a print in a few flat inks
@@ -47,10 +44,10 @@ def target_of(vgg: Vgg, style: Style, index: int, side: int, levels: int) -> Tar
     device, weights = device_of(vgg), [reference.weight for reference in style]
     samples = [reference.sample(index, side) for reference in style]
     samples = [boost_low_contrast(picture.to(device), visible) for picture, visible in samples]
-    textures = []
-    for picture, visible in samples:
-        features, areas = mark_features(vgg, picture, levels), strata(picture, visible)
-        textures.append([Moments.of(*(tokens(level, x) for x in areas)) for level in features])
+    textures = [
+        [Moments.of(tokens(level, visible)) for level in mark_features(vgg, picture, levels)]
+        for picture, visible in samples
+    ]
     texture, pixels = blend_textures(textures, weights), sample_pixels(samples, weights)
     inked, printed = posterisation(pixels), posterisation(pixels, HATCHING_TEST)
     return Target(texture, pixels, build_patch_bank(samples, weights), inked, printed)
@@ -59,17 +56,3 @@ def target_of(vgg: Vgg, style: Style, index: int, side: int, levels: int) -> Tar
 def mark_features(vgg: Vgg, picture: Tensor, levels: int) -> list[Tensor]:
     """Leave out relu1_1, which describes colours, and is the largest."""
     return vgg(picture, levels)[1:]
-
-
-def strata(picture: Tensor, area: Tensor | None) -> list[Tensor]:
-    """Divide `area` into its calmer and its busier places, as two maps on the CPU.
-
-    Each is compared with its like in the painting. With one set of statistics for all, the
-    painting's objects would grow wherever the photo has room for them.
-    """
-    small = shrink(picture, STROKE_SIDE / 4)
-    energy = blur((small - blur(small, 2)).square().mean(1, keepdim=True), 1.5)
-    energy = shrink(energy, STROKE_SIDE / 9).cpu()
-    busy = (energy > tokens(energy, area).quantile(1 - BUSY)).float()
-    area = torch.ones(()) if area is None else resize(area.cpu(), size_of(busy), "bilinear")
-    return [area * (x + 1e-3) for x in (1 - busy, busy)]

@@ -8,14 +8,12 @@ from support.pictures import (
     difference,
     flicker,
     left_half,
-    noise,
     painting,
     pan,
     photo,
 )
 from support.styles import style_left
 
-from geodesic_style.backbones.texture import texture_loss
 from geodesic_style.imaging.controls import Controls
 from geodesic_style.imaging.filters import blur
 from geodesic_style.imaging.references import Reference
@@ -83,19 +81,6 @@ def test_tiles_share_their_statistics(vgg):
 
     whole, apart = tones(picture, 256), torch.cat([tones(x, 256) for x in picture.chunk(2, 3)], 3)
     assert 0 < difference(whole, tones(picture, 128)) < 0.5 * difference(whole, apart)
-
-
-def test_calm_places_are_compared_with_the_paintings_own_and_not_with_its_objects(vgg):
-    art = 0.5 + 0.06 * (noise(1, 3, 256, 256) - 0.5)
-
-    def strata():
-        texture = target_of(vgg, [Reference(art)], 0, 256, 4).texture
-        return ([level[torch.tensor([each])] for level in texture] for each in (0, 1))
-
-    wash, _ = strata()
-    art[..., :48, :] = (torch.arange(256) // 8 % 2).float()  # a fence above the wash
-    calm, busy = strata()
-    assert texture_loss(calm, wash) < 0.1 * texture_loss(busy, wash)
 
 
 def test_a_weak_large_draft_keeps_the_photos_detail(vgg, scin):
