@@ -58,9 +58,11 @@ def chain(clip, vgg):
 
 
 def final_values(chain, prior, factors):
+    """Sum over two seeds, since rounding alone moves the values of one short run."""
     guidance = Guidance(tuple(Reweighted(loss, factors) for loss in chain))
-    result = restyle(photo(*SIZE), guidance, prior, Sampling(steps=7, working_size=96))
-    return {name: sum(values[-2:]) for name, values in result.histories[0].items()}
+    samplings = (Sampling(steps=7, working_size=96, seed=seed) for seed in range(2))
+    runs = [restyle(photo(*SIZE), guidance, prior, each).histories[0] for each in samplings]
+    return {name: sum(sum(run[name][-2:]) for run in runs) for name in runs[0]}
 
 
 @pytest.fixture(scope="module")
